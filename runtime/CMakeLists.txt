@@ -1,0 +1,15 @@
+poise_layer(poise_runtime EXCLUDE "cuda_backend")
+target_include_directories(poise_runtime PUBLIC ${PROJECT_SOURCE_DIR})
+target_include_directories(poise_runtime SYSTEM PUBLIC ${RANDOM123_INCLUDE_DIR})
+target_compile_definitions(poise_runtime PUBLIC
+  POISE_WITH_CUDA=${POISE_WITH_CUDA}
+  POISE_VERSION="${PROJECT_VERSION}"
+  # Vectors of a fixed width only, and as few widths as POISE_VECTORISED has.
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+target_link_libraries(poise_runtime
+  PUBLIC fmt::fmt hwy::hwy OpenMP::OpenMP_CXX
+  PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB ${CMAKE_DL_LIBS})
+if(POISE_WITH_CUDA)
+  target_sources(poise_runtime PRIVATE cuda_backend.cpp)
+  target_include_directories(poise_runtime SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+endif()

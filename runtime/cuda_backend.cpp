@@ -1,0 +1,64 @@
+#include "runtime/cuda_backend.h"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "runtime/error.h"
+
+namespace poise {
+
+void check_cuda(cudaError_t status, const char* what) {
+  if (status != cudaSuccess) throw Error(fmt::format("{}: CUDA error: {}", what, cudaGetErrorString(status)));
+}
+
+int count_cuda_devices() {
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaSuccess) return count;
+  // A missing driver and an outdated one give the same status; the device node tells them apart.
+  std::error_code ignored;
+  if (status == cudaErrorNoDevice || !std::filesystem::exists("/dev/nvidiactl", ignored)) return 0;
+  throw Error(fmt::format("a GPU is present but unusable ({}); update its driver or use --device cpu",
+                          cudaGetErrorString(status)));
+}
+
+CudaBackend::CudaBackend(int index) {
+  check_cuda(cudaGetDeviceProperties(&properties_, index), "opening the GPU");
+  if (properties_.major < 8) {
+    throw Error(fmt::format("{} has compute capability {}.{}, and 8.0 is needed; use --device cpu", properties_.name,
+                            properties_.major, properties_.minor));
+  }
+  check_cuda(cudaSetDevice(index), "opening the GPU");
+  check_cuda(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "creating a stream");
+}
+
+CudaBackend::~CudaBackend() { cudaStreamDestroy(stream_); }
+
+void* CudaBackend::allocate(size_t bytes) {
+  void* memory = nullptr;
+  const cudaError_t status = cudaMalloc(&memory, bytes);
+  if (status == cudaErrorMemoryAllocation) {
+    throw Error(fmt::format("out of GPU memory: {} MB more were needed; try --device cpu", bytes >> 20));
+  }
+  check_cuda(status, "allocating");
+  return memory;
+}
+
+void CudaBackend::release(void* memory) noexcept { cudaFree(memory); }
+
+void CudaBackend::zero(void* memory, size_t bytes) { check_cuda(cudaMemsetAsync(memory, 0, bytes, stream_), "zeroing"); }
+
+void CudaBackend::copy_in(void* device, const void* host, size_t bytes) {
+  check_cuda(cudaMemcpyAsync(device, host, bytes, cudaMemcpyHostToDevice, stream_), "copying to the GPU");
+}
+
+void CudaBackend::copy_out(void* host, const void* device, size_t bytes) {
+  check_cuda(cudaMemcpyAsync(host, device, bytes, cudaMemcpyDeviceToHost, stream_), "copying from the GPU");
+}
+
+void CudaBackend::synchronize() { check_cuda(cudaStreamSynchronize(stream_), "running kernels"); }
+
+std::unique_ptr<Backend> make_cuda_backend(int index) { return std::make_unique<CudaBackend>(index); }
+
+}  // namespace poise

@@ -1,0 +1,36 @@
+#include "runtime/threads.h"
+
+#include <omp.h>
+
+#include <exception>
+
+namespace poise {
+
+int default_thread_count() { return omp_get_max_threads(); }
+
+void detail::run_workers(int count, const void* body, void (*call)(const void*, Worker)) {
+  if (count == 1) {
+    call(body, Worker{});
+    return;
+  }
+  // OpenMP ends the threads that a smaller team leaves idle, so the team never shrinks.
+  thread_local int team = 1;
+  team = std::max(team, count);
+  std::exception_ptr failure;
+  int failed_worker = count;
+#pragma omp parallel for num_threads(team) schedule(static, 1)
+  for (int index = 0; index < count; ++index) {
+    try {
+      call(body, Worker{index, count});
+    } catch (...) {
+#pragma omp critical
+      if (index < failed_worker) {
+        failed_worker = index;
+        failure = std::current_exception();
+      }
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace poise
