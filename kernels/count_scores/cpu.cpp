@@ -1,0 +1,31 @@
+// A copy of the priors per row, then one addition per place of its history.
+#include "kernels/count_scores/count_scores.h"
+#include "kernels/cpu/simd.h"
+
+namespace poise {
+namespace {
+
+POISE_VECTORISED void score_row(const CountScores op, int64_t row) {
+  float* scores = op.tile.scores.row(row);
+  if (op.tile.sampled()) {
+    for (int column = 0; column < op.tile.scores.columns; ++column) scores[column] = op.candidate_score(row, column);
+    return;
+  }
+  std::copy_n(op.priors.data, op.priors.size, scores);
+  if (op.visits == nullptr) return;
+  const Span entries = op.histories.span(row);
+  for (int64_t entry = entries.begin; entry < entries.end; ++entry) {
+    scores[op.histories.values[entry]] += static_cast<float>(op.visits[entry]);
+  }
+}
+
+}  // namespace
+
+void CountScores::on_cpu(Stream& stream) const {
+  run_workers(stream.workers_for(rows.size * tile.scores.columns, 4096), [&](Worker worker) {
+    const Span share = worker.share(rows.size);
+    for (int64_t index = share.begin; index < share.end; ++index) score_row(*this, rows[index]);
+  });
+}
+
+}  // namespace poise

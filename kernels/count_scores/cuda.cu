@@ -1,0 +1,36 @@
+// score = prior + visits
+// One block per row: a coalesced copy of the priors, then one thread per place of the history, which are distinct and
+// need no atomic. Bound by writing the scores.
+#include "kernels/count_scores/count_scores.h"
+#include "kernels/cuda/block.cuh"
+#include "kernels/cuda/launch.cuh"
+
+namespace poise {
+namespace {
+
+constexpr int kThreads = 256;
+
+__global__ void __launch_bounds__(kThreads) count_scores_kernel(const CountScores op) {
+  await_previous_kernel();
+  const int64_t row = op.rows[block_index()];
+  const int columns = op.tile.scores.columns;
+  float* scores = op.tile.scores.row(row);
+  if (op.tile.sampled()) {
+    for_items(columns, [&](int column) { scores[column] = op.candidate_score(row, column); });
+    return;
+  }
+  for_items(columns / 4, [&](int at) { quad(scores, at) = quad(op.priors.data, at); });
+  for_items(columns % 4, [&](int back) { scores[columns - 1 - back] = op.priors[columns - 1 - back]; });
+  if (op.visits == nullptr) return;
+  __syncthreads();
+  const Span entries = op.histories.span(row);
+  for (int64_t entry = entries.begin + thread_index(); entry < entries.end; entry += kThreads) {
+    scores[op.histories.values[entry]] += static_cast<float>(op.visits[entry]);
+  }
+}
+
+}  // namespace
+
+void CountScores::on_cuda(Stream& stream) const { launch(stream, kName, count_scores_kernel, {rows.size, kThreads}, *this); }
+
+}  // namespace poise

@@ -1,0 +1,16 @@
+// Adding to RowSums from a kernel. Neither atomic returns a value, so neither stalls its thread.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include "kernels/row_sums.h"
+
+namespace poise {
+
+// Column 0 also marks the row as in use, so whoever adds to a row must add to that column.
+__device__ __forceinline__ void add_to(const FixedPointRows& rows, int64_t row, int column, float value) {
+  atomicAdd(&rows.sums(row, column), static_cast<uint64_t>(__float2ll_rn(value * FixedPointRows::kOne)));
+  if (column == 0) atomicExch(&rows.stamps[row], rows.stamp);
+}
+
+}  // namespace poise

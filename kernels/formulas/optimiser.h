@@ -1,0 +1,37 @@
+#pragma once
+
+#include "kernels/formulas/elementary.h"
+
+namespace poise {
+
+// One step of SGD or Adam on loss + l2 * weight^2.
+struct OptimiserStep {
+  static constexpr float kFirstDecay = 0.9F;
+  static constexpr float kSecondDecay = 0.999F;
+  static constexpr float kEpsilon = 1e-8F;
+
+  bool adam = true;
+  float rate = 0;  // for Adam, with both bias corrections folded in
+  float l2 = 0;
+
+  // `step` counts from 1.
+  static OptimiserStep make(bool adam, double rate, double l2, int64_t step) {
+    const auto exponent = static_cast<double>(step);
+    const double correction = std::sqrt(1 - std::pow(kSecondDecay, exponent)) / (1 - std::pow(kFirstDecay, exponent));
+    return {adam, static_cast<float>(adam ? rate * correction : rate), static_cast<float>(l2)};
+  }
+
+  // Returns the new weight.
+  POISE_INLINE float operator()(float weight, float gradient, float& first, float& second) const {
+    gradient += 2 * l2 * weight;
+    first = kFirstDecay * first + (1 - kFirstDecay) * gradient;
+    second = kSecondDecay * second + (1 - kSecondDecay) * gradient * gradient;
+    const float adaptive = first / (sqrtf(second) + kEpsilon);
+    return weight - rate * (adam ? adaptive : gradient);
+  }
+};
+
+// What brings a row of this squared length back into the unit ball.
+POISE_INLINE float unit_ball_scale(float squared_norm) { return squared_norm > 1 ? 1 / sqrtf(squared_norm) : 1.F; }
+
+}  // namespace poise

@@ -1,0 +1,56 @@
+// loss = sum of hinges on (user slope + place slope + shared slope) * distance; forward and backward.
+// Eight lanes per positive, one negative each at a time. Sums over a positive, and the shared slope's over the warp,
+// are taken by shuffles before they reach an atomic. Bound by the latency of two dependent gathers.
+#include "kernels/cuda/block.cuh"
+#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/row_sums.cuh"
+#include "kernels/geo_loss/geo_loss.h"
+
+namespace poise {
+namespace {
+
+constexpr int kThreads = 128;
+constexpr int kTeam = 8;
+
+__global__ void __launch_bounds__(kThreads) geo_loss_kernel(const GeoLoss op, const FixedPointRows users,
+                                                            const FixedPointRows places, const FixedPointRows shared) {
+  await_previous_kernel();
+  const int64_t row = grid_index() / kTeam;
+  const int member = thread_index() % kTeam;
+  const bool in_batch = row < op.centres.size;
+  float positive_distance = 0;
+  float loss = 0;
+  float total_slope = 0;
+  float to_user = 0;
+  if (in_batch) {
+    positive_distance = op.geography.scale(op.chord(row, 0));
+    const float positive = op.score(row, 0, positive_distance);
+    for (int column = 1 + member; column < op.pairs.width(); column += kTeam) {
+      const float distance = op.geography.scale(op.chord(row, column));
+      const Hinge::Result result = op.hinge(positive, op.score(row, column, distance), op.pairs.counts(row, column));
+      loss += result.loss;
+      total_slope += result.slope;
+      to_user += result.slope * (distance - positive_distance);
+      if (result.slope != 0) add_to(places, op.pairs.place(row, column), 0, result.slope * distance);
+    }
+  }
+  const float to_shared = warp_sum(to_user);
+  loss = warp_sum<kTeam>(loss);
+  total_slope = warp_sum<kTeam>(total_slope);
+  to_user = warp_sum<kTeam>(to_user);
+  if (lane_index() == 0 && op.shared_gradient != nullptr) add_to(shared, 0, 0, to_shared);
+  if (!in_batch || member != 0) return;
+  op.losses[row] += loss;
+  if (total_slope == 0) return;
+  add_to(places, op.pairs.positives[row], 0, -total_slope * positive_distance);
+  add_to(users, op.pairs.users[row], 0, to_user);
+}
+
+}  // namespace
+
+void GeoLoss::on_cuda(Stream& stream) const {
+  launch(stream, kName, geo_loss_kernel, {ceil_div(centres.size * kTeam, kThreads), kThreads}, *this,
+         user_gradients->fixed_point(), place_gradients->fixed_point(), shared_gradient != nullptr ? shared_gradient->fixed_point() : FixedPointRows{});
+}
+
+}  // namespace poise

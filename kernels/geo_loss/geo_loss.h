@@ -1,0 +1,35 @@
+#pragma once
+
+#include "kernels/formulas/hinge.h"
+#include "kernels/operands.h"
+#include "kernels/row_sums.h"
+
+namespace poise {
+
+// A hinge on TEMN's geographical score, slope * distance(place, the user's centre), forward and backward.
+struct GeoLoss {
+  static constexpr const char* kName = "geo_loss";
+
+  Pairs pairs;
+  View<const Point> centres;  // [positives]
+  Geography geography;
+  Hinge hinge;
+
+  View<float> losses;  // [positives], added to
+  RowSums* user_gradients = nullptr;
+  RowSums* place_gradients = nullptr;
+  RowSums* shared_gradient = nullptr;  // may stay null
+
+  void on_cpu(Stream& stream) const;
+  void on_cuda(Stream& stream) const;
+
+  POISE_INLINE float chord(int64_t row, int column) const {
+    return squared_chord(centres[row], geography.locations[pairs.place(row, column)]);
+  }
+  POISE_INLINE float score(int64_t row, int column, float distance) const {
+    return geo_score(geography.user_slopes[pairs.users[row]], geography.place_slopes[pairs.place(row, column)],
+                     geography.shared_slope[0], distance);
+  }
+};
+
+}  // namespace poise

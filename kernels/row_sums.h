@@ -1,0 +1,87 @@
+// Where ops add gradients of a table's rows. The sums do not depend on timing: on the CPU each worker has its own
+// shard, and shards are added in order; on a GPU they are fixed-point integers, whose atomic addition is associative.
+#pragma once
+
+#include <cstring>
+#include <vector>
+
+#include "runtime/tensor.h"
+#include "runtime/threads.h"
+
+namespace poise {
+
+// One worker's rows, packed in the order of their first use. A sparse set, so it is emptied in constant time.
+class alignas(64) RowShard {
+ public:
+  RowShard(Backend& backend, int64_t rows, int stride);
+
+  int32_t size() const { return size_; }
+  int32_t row_at(int32_t slot) const { return rows_[slot]; }
+  float* values_at(int32_t slot) const { return static_cast<float*>(values_.get()) + int64_t{slot} * stride_; }
+
+  float* find(int32_t row) const {
+    const int32_t slot = slots_[row];
+    return slot < size_ && rows_[slot] == row ? values_at(slot) : nullptr;
+  }
+
+  // The row's sums, zero at first.
+  float* open(int32_t row) {
+    if (float* values = find(row)) return values;
+    slots_[row] = size_;
+    rows_[size_] = row;
+    float* values = values_at(size_++);
+    if (stride_ == 1) {
+      *values = 0;
+    } else {
+      for (int at = 0; at < stride_; at += kRowAlignment) std::memset(values + at, 0, sizeof(float) * kRowAlignment);
+    }
+    return values;
+  }
+
+  // All rows of a small table that is only ever opened whole.
+  Matrix<float> open_all(int columns);
+
+  void clear() { size_ = 0; }
+
+ private:
+  std::vector<int32_t> slots_;
+  std::vector<int32_t> rows_;
+  Allocation values_;  // room for every row, of which only the part in use is ever resident
+  int stride_;
+  int32_t size_ = 0;
+};
+
+// The GPU form. A row is in use when its stamp is the current one.
+struct FixedPointRows {
+  static constexpr float kOne = 0x1P32F;  // steps of 2e-10, sums up to 2e9
+
+  Matrix<unsigned long long> sums;  // NOLINT(google-runtime-int): the type of CUDA's 64-bit atomics
+  int32_t* stamps = nullptr;
+  int32_t stamp = 0;
+
+  POISE_INLINE static float to_float(uint64_t sum) { return static_cast<float>(static_cast<int64_t>(sum)) / kOne; }
+};
+
+class RowSums {
+ public:
+  RowSums(Stream& stream, Matrix<const float> table);
+
+  RowShard& shard(Worker worker) { return shards_[worker.index]; }
+  std::vector<RowShard>& shards() { return shards_; }
+  FixedPointRows fixed_point() const { return {sums_.matrix(), stamps_.view().data, stamp_}; }
+
+  // Begins the next step. On a GPU, whoever consumed the sums must have zeroed them.
+  void advance();
+
+  // Dense [rows, columns], for checks.
+  std::vector<float> download() const;
+
+ private:
+  Matrix<const float> table_;
+  std::vector<RowShard> shards_;
+  Tensor<unsigned long long> sums_;  // NOLINT(google-runtime-int)
+  Tensor<int32_t> stamps_;
+  int32_t stamp_ = 1;
+};
+
+}  // namespace poise

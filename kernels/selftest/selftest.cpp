@@ -1,0 +1,78 @@
+#include "kernels/selftest/selftest.h"
+
+#include <fmt/format.h>
+
+#include "kernels/selftest/trial.h"
+#include "runtime/named.h"
+
+namespace poise {
+namespace {
+
+struct SizeKey {
+  std::string_view name;
+  int CaseSizes::* field;
+  int most;
+};
+
+constexpr SizeKey kSizeKeys[] = {{"dim", &CaseSizes::dim, 512},
+                                 {"slots", &CaseSizes::slots, 64},
+                                 {"negatives", &CaseSizes::negatives, 256},
+                                 {"topics", &CaseSizes::topics, 512},
+                                 {"places", &CaseSizes::places, 1'000'000},
+                                 {"users", &CaseSizes::users, 10'000},
+                                 {"history", &CaseSizes::history, 50'000},
+                                 {"k", &CaseSizes::k, 1'000'000}};
+
+struct Op {
+  std::string_view name;
+  void (*check)(Trial&);
+};
+
+constexpr Op kOps[] = {{"sample_negatives", check_sample_negatives},
+                       {"history_mean", check_history_mean},
+                       {"memory_loss", check_memory_loss},
+                       {"geo_loss", check_geo_loss},
+                       {"topic_loss", check_topic_loss},
+                       {"update_rows", check_update_rows},
+                       {"gibbs_sweep", check_gibbs_sweep},
+                       {"topic_mixture", check_topic_mixture},
+                       {"memory_scores", check_memory_scores},
+                       {"dot_scores", check_dot_scores},
+                       {"count_scores", check_count_scores},
+                       {"rank", check_rank},
+                       {"top_k", check_top_k}};
+
+}  // namespace
+
+void CaseSizes::set(std::string_view key, int value) {
+  const SizeKey& found = find_named(kSizeKeys, key, "size");
+  if (value < 1 || value > found.most) throw InputError(fmt::format("size {} must be from 1 to {}", key, found.most));
+  this->*found.field = value;
+}
+
+std::string CaseSizes::text() const {
+  std::vector<std::string> parts;
+  for (const SizeKey& key : kSizeKeys) parts.push_back(fmt::format("{}={}", key.name, this->*key.field));
+  return fmt::format("{}", fmt::join(parts, " "));
+}
+
+std::vector<CaseSizes> default_case_sizes() {
+  return {{.dim = 1, .slots = 1, .negatives = 1, .topics = 1, .places = 3, .users = 2, .history = 3, .k = 1},
+          {.dim = 33, .slots = 7, .negatives = 5, .topics = 3, .places = 211, .users = 75, .history = 41, .k = 10},
+          {.dim = 50, .slots = 10, .negatives = 8, .topics = 10, .places = 4801, .users = 9, .history = 2500, .k = 3500},
+          {.dim = 257, .slots = 19, .negatives = 11, .topics = 171, .places = 701, .users = 5, .history = 90, .k = 901}};
+}
+
+std::vector<std::string> op_names() {
+  std::vector<std::string> names;
+  for (const Op& op : kOps) names.emplace_back(op.name);
+  return names;
+}
+
+std::vector<Finding> check_op(Stream& stream, std::string_view op, const CaseSizes& sizes, uint64_t seed) {
+  Trial trial(stream, sizes, seed);
+  find_named(kOps, op, "op").check(trial);
+  return trial.findings();
+}
+
+}  // namespace poise

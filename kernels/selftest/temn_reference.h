@@ -1,0 +1,42 @@
+// TEMN's two scores in float64, as the paper writes them. They judge both the training ops and the scoring op.
+#pragma once
+
+#include "kernels/selftest/trial.h"
+
+namespace poise {
+
+struct MemoryReference {
+  Table means;
+  Table places;
+  Table keys;
+  Table memory;
+
+  MemoryReference(Trial& trial, int64_t mean_rows);
+
+  // Equations 2 to 6. The relation vector is read with `key_place`.
+  double score(int64_t row, int32_t place, int32_t key_place) const;
+};
+
+struct GeoReference {
+  std::vector<Point> locations;  // most in one city, some anywhere on Earth, some unknown
+  std::vector<Point> centres;
+  Table user_slopes;
+  Table place_slopes;
+  Table shared_slope;
+  DistanceScale scale;
+
+  GeoReference(Trial& trial, int64_t centre_count, bool logarithmic);
+
+  Geography upload(Trial& trial) const;
+
+  // Equations 15 and 16. A user of -1 has no slope.
+  double score(int64_t row, int32_t user, int32_t place) const;
+};
+
+// Equations 7 and 18: each positive's hinge, summed over its negatives. score(row, column) follows HostPairs.
+std::vector<double> reference_hinges(const HostPairs& pairs, double margin, double weight,
+                                     const std::function<double(int64_t, int)>& score);
+
+double sum_of(const std::vector<double>& values);
+
+}  // namespace poise

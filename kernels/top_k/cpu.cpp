@@ -1,0 +1,78 @@
+// Places that beat the k-th best so far are gathered, and cut back to k whenever there are many. After the first few
+// cuts almost every block of scores fails one vector comparison and is skipped.
+#include "kernels/cpu/simd.h"
+#include "kernels/top_k/top_k.h"
+
+namespace poise {
+namespace {
+
+constexpr int kBlock = 64;
+
+class Shortlist {
+ public:
+  Shortlist(Stream& stream, int k) : entries_(stream.scratch<ScoredPlace>(int64_t{2} * k + kBlock)), k_(k) {}
+
+  ScoredPlace threshold() const { return threshold_; }
+
+  void add(ScoredPlace entry) {
+    entries_[size_++] = entry;
+    if (size_ < entries_.size) return;
+    std::nth_element(entries_.data, entries_.data + k_ - 1, entries_.data + size_, kOrder);
+    threshold_ = entries_[k_ - 1];
+    size_ = k_;
+  }
+
+  void write(ScoredPlace* best) const {
+    std::fill(std::partial_sort_copy(entries_.data, entries_.data + size_, best, best + k_, kOrder), best + k_, ScoredPlace{});
+  }
+
+ private:
+  static constexpr auto kOrder = [](ScoredPlace first, ScoredPlace second) { return first.precedes(second); };
+
+  View<ScoredPlace> entries_;
+  int k_;
+  int64_t size_ = 0;
+  ScoredPlace threshold_;
+};
+
+POISE_VECTORISED void select_row(const TopK op, Shortlist list, int64_t row) {
+  float* scores = op.scores.row(row);
+  int32_t faults = 0;
+  const Span entries = op.histories.span(row);
+  for (int64_t entry = entries.begin; entry < entries.end; ++entry) {
+    const ScoredPlace known{scores[op.histories.values[entry]], op.histories.values[entry]};
+    faults |= is_finite(known.score) ? 0 : 1;
+    if (!op.new_only && known.precedes(list.threshold())) list.add(known);
+    scores[known.place] = TopK::kTaken;
+  }
+  for (int32_t first = 0; first < op.scores.columns; first += kBlock) {
+    const int32_t end = std::min(first + kBlock, op.scores.columns);
+    const float threshold = list.threshold().score;
+    int32_t notable = 0;
+    for (int32_t place = first; place < end; ++place) {
+      notable |= (scores[place] >= threshold ? 1 : 0) | (is_finite(scores[place]) ? 0 : 1);
+    }
+    if (notable == 0) continue;
+    for (int32_t place = first; place < end; ++place) {
+      const ScoredPlace candidate{scores[place], place};
+      faults |= is_finite(candidate.score) ? 0 : 1;
+      if (candidate.precedes(list.threshold()) && op.offers(row, candidate)) list.add(candidate);
+    }
+  }
+  list.write(op.best.row(row));
+  op.faults[row] = faults;
+}
+
+}  // namespace
+
+void TopK::on_cpu(Stream& stream) const {
+  run_with_workspaces<Shortlist>(
+      stream, stream.workers_for(scores.rows * scores.columns, 16384),
+      [&](Worker worker, const Shortlist& empty_list) {
+        const Span share = worker.share(scores.rows);
+        for (int64_t row = share.begin; row < share.end; ++row) select_row(*this, empty_list, row);
+      },
+      best.columns);
+}
+
+}  // namespace poise

@@ -1,0 +1,94 @@
+// weight = step(weight, gradient, moments) on the rows whose stamp is current; then the unit ball.
+// One launch serves all tables, each with a range of blocks. Sixteen lanes take a padded row in 128-bit words, and
+// one thread a scalar. Rows not in use cost one read of their stamp. Bound by memory latency, then bandwidth.
+#include "kernels/cuda/block.cuh"
+#include "kernels/cuda/launch.cuh"
+#include "kernels/update_rows/update_rows.h"
+
+namespace poise {
+namespace {
+
+constexpr int kThreads = 256;
+constexpr int kTeam = 16;
+constexpr int kTablesPerLaunch = 8;
+
+struct Job {
+  TrainedTable table;
+  FixedPointRows gradients;
+  int64_t first_block = 0;
+};
+
+struct Jobs {
+  Job job[kTablesPerLaunch];
+  int count = 0;
+};
+
+__device__ __forceinline__ void update_scalar(const Job& job, OptimiserStep step, int64_t row) {
+  const TrainedTable& table = job.table;
+  if (row >= table.weights.rows || job.gradients.stamps[row] != job.gradients.stamp) return;
+  table.weights(row, 0) = step(table.weights(row, 0), FixedPointRows::to_float(job.gradients.sums(row, 0)),
+                               table.first_moments(row, 0), table.second_moments(row, 0));
+  job.gradients.sums(row, 0) = 0;
+}
+
+__device__ __forceinline__ void update_padded(const Job& job, OptimiserStep step, int64_t row, int member) {
+  const TrainedTable& table = job.table;
+  const bool in_use = row < table.weights.rows && job.gradients.stamps[row] == job.gradients.stamp;
+  const int quads = in_use ? quads_in(table.weights.columns) : 0;
+  float squared_norm = 0;
+  for (int at = member; at < quads; at += kTeam) {
+    auto* sums = reinterpret_cast<ulonglong2*>(&job.gradients.sums(row, 4 * at));
+    const ulonglong2 low = sums[0];
+    const ulonglong2 high = sums[1];
+    float4 weights = quad(table.weights.row(row), at);
+    float4 first = quad(table.first_moments.row(row), at);
+    float4 second = quad(table.second_moments.row(row), at);
+    weights.x = step(weights.x, FixedPointRows::to_float(low.x), first.x, second.x);
+    weights.y = step(weights.y, FixedPointRows::to_float(low.y), first.y, second.y);
+    weights.z = step(weights.z, FixedPointRows::to_float(high.x), first.z, second.z);
+    weights.w = step(weights.w, FixedPointRows::to_float(high.y), first.w, second.w);
+    quad(table.weights.row(row), at) = weights;
+    quad(table.first_moments.row(row), at) = first;
+    quad(table.second_moments.row(row), at) = second;
+    sums[0] = {};
+    sums[1] = {};
+    squared_norm += dot(weights, weights);
+  }
+  if (!table.unit_ball) return;
+  const float scale = unit_ball_scale(warp_sum<kTeam>(squared_norm));
+  if (scale == 1) return;
+  for (int at = member; at < quads; at += kTeam) {
+    quad(table.weights.row(row), at) = add_scaled({}, scale, quad(table.weights.row(row), at));
+  }
+}
+
+// __grid_constant__ lets the jobs be indexed where they lie, with no copy to local memory.
+__global__ void __launch_bounds__(kThreads) update_rows_kernel(const __grid_constant__ Jobs jobs, OptimiserStep step) {
+  await_previous_kernel();
+  int index = jobs.count - 1;
+  while (jobs.job[index].first_block > block_index()) --index;
+  const Job& job = jobs.job[index];
+  const int64_t thread = grid_index() - job.first_block * kThreads;
+  if (job.table.weights.stride == 1) {
+    update_scalar(job, step, thread);
+  } else {
+    update_padded(job, step, thread / kTeam, thread_index() % kTeam);
+  }
+}
+
+}  // namespace
+
+void UpdateRows::on_cuda(Stream& stream) const {
+  for (size_t first = 0; first < tables.size(); first += kTablesPerLaunch) {
+    Jobs jobs;
+    int64_t blocks = 0;
+    for (const TrainedTable& table : tables.subspan(first, std::min<size_t>(kTablesPerLaunch, tables.size() - first))) {
+      jobs.job[jobs.count++] = {table, table.gradients->fixed_point(), blocks};
+      blocks += ceil_div(table.weights.rows * (table.weights.stride == 1 ? 1 : kTeam), kThreads);
+      table.gradients->advance();
+    }
+    launch(stream, kName, update_rows_kernel, {blocks, kThreads}, jobs, step);
+  }
+}
+
+}  // namespace poise
