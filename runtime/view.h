@@ -1,6 +1,7 @@
 // Non-owning views of memory on any device. Only code that runs on that device may read through them.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <type_traits>
 
@@ -39,7 +40,8 @@ struct View {
 
   POISE_INLINE T& operator[](int64_t index) const { return data[index]; }
   POISE_INLINE View slice(Span span) const { return {data + span.begin, span.size()}; }
-  POISE_INLINE operator View<const T>() const { return {data, size}; }
+  template <std::same_as<const T> Const>
+  POISE_INLINE operator View<Const>() const { return {data, size}; }
 };
 
 // Rows are padded to whole cache lines, so that kernels use full, aligned vectors and need no tail loop.
@@ -57,7 +59,8 @@ struct Matrix {
   POISE_INLINE T* row(int64_t index) const { return data + index * stride; }
   POISE_INLINE T& operator()(int64_t index, int column) const { return row(index)[column]; }
   POISE_INLINE Matrix slice(Span span) const { return {row(span.begin), span.size(), columns, stride}; }
-  POISE_INLINE operator Matrix<const T>() const { return {data, rows, columns, stride}; }
+  template <std::same_as<const T> Const>
+  POISE_INLINE operator Matrix<Const>() const { return {data, rows, columns, stride}; }
 };
 
 }  // namespace poise

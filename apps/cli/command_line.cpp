@@ -1,0 +1,191 @@
+#include "apps/cli/command_line.h"
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+
+#include "apps/cli/commands.h"
+#include "apps/cli/text.h"
+#include "models/catalogue.h"
+#include "runtime/named.h"
+#include "runtime/threads.h"
+
+namespace poise {
+namespace {
+
+// Decimal digits only: the library's own conversion reads 010 as 8 and -1 as a huge seed.
+template <class Number, class Target>
+CLI::Option* add_number(CLI::App& app, const std::string& name, Target& target, Number least, Number most, const std::string& help) {
+  const auto parse = [&target, name, least, most](const std::string& text) {
+    Number value = 0;
+    const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (status != std::errc{} || end != text.data() + text.size() || value < least || value > most) {
+      throw InputError(name + " takes a whole number from " + std::to_string(least) + " to " + std::to_string(most) + ", not " + in_quotes(text));
+    }
+    target = value;
+  };
+  return app.add_option_function<std::string>(name, parse, help)->type_name("N");
+}
+
+template <class Target>
+void add_seed(CLI::App& app, const std::string& name, Target& target, const std::string& help) {
+  add_number(app, name, target, uint64_t{0}, std::numeric_limits<uint64_t>::max(), help);
+}
+
+void add_list(CLI::App& app, const std::string& name, std::vector<std::string>& target, const char* type, const std::string& help) {
+  app.add_option(name, target, help)->type_name(type)->allow_extra_args(false);
+}
+
+void add_shared_flags(CLI::App& app, Flags& flags) {
+  app.add_option("--device", flags.device, "auto (the default), cpu, cuda or cuda:N")->type_name("NAME");
+  add_number(app, "--threads", flags.read.threads, 1, 1024, "CPU threads (default: all)");
+  add_seed(app, "--seed", flags.seed, "Seed of all random choices (default 0)");
+  app.add_flag("--json", flags.json, "Print one JSON object");
+  app.add_flag("--quiet", flags.quiet, "Print no progress or notes");
+}
+
+void add_input_flags(CLI::App& app, Flags& flags, const char* help = "Check-ins: CSV or TSV, TSMC2014 or SNAP; may be compressed") {
+  app.add_option("DATA", flags.data, help)->required()->type_name("FILE");
+  app.add_option("--columns", flags.read.columns, "user=A,place=B,time=C,lat=,lon=,category=,offset= by name or position")->type_name("LIST");
+  app.add_option("--timezone", flags.read.timezone, "Zone of local time, such as America/New_York")->type_name("ZONE");
+  app.add_option("--stamps", flags.read.stamps, "What times without a zone are")->check(CLI::IsMember({"utc", "local"}))->type_name("");
+  app.add_option("--dates", flags.read.dates, "Order of 03/04/2012")->check(CLI::IsMember({"dmy", "mdy"}))->type_name("");
+  app.add_option("--encoding", flags.read.encoding, "Encoding of the text, if not UTF-8")->type_name("NAME");
+}
+
+void add_split_flags(CLI::App& app, Flags& flags) {
+  app.add_option_function<std::string>("--protocol", [&](const std::string& name) { flags.protocol = name; },
+                                       "time (the default), asppa, temn, temn-sequential or trajectory")->type_name("NAME");
+  CLI::Option* validation = app.add_option("--validation", flags.validation_file, "Your own validation part; DATA is then the training part");
+  CLI::Option* test = app.add_option("--test", flags.test_file, "Your own test part");
+  validation->type_name("FILE")->needs(test);
+  test->type_name("FILE")->needs(validation);
+  add_seed(app, "--split-seed", flags.split_seed, "Seed of the sampled candidates (default 0)");
+  app.add_flag("--hide-query-time", flags.hide_query_time, "Do not tell the model when a query is asked");
+  app.add_flag("--new-only", flags.new_only, "Make first visits the only queries");
+}
+
+void add_model_file(CLI::App& app, Flags& flags) {
+  app.add_option("MODEL", flags.model_file, "A file that train wrote")->required()->type_name("FILE");
+}
+
+void train_flags(CLI::App& app, Flags& flags) {
+  add_input_flags(app, flags);
+  app.add_option("--model", flags.model, std::string("One of `poise models` (default ") + kDefaultModel + ")")->type_name("NAME");
+  app.add_option("--recipe", flags.recipe, "default, or paper for the model as published")->type_name("NAME");
+  add_list(app, "--set", flags.settings, "KEY=VALUE", "Change a setting");
+  add_number(app, "--epochs", flags.epochs, 1, 1'000'000, "Train exactly this long, not until validation stops improving");
+  app.add_flag("--final", flags.final, "Then train anew on all the data, and save that");
+  app.add_option("--out", flags.out, "Where to save the model (default model.safetensors)")->type_name("FILE");
+  add_split_flags(app, flags);
+}
+
+void evaluate_flags(CLI::App& app, Flags& flags) {
+  add_model_file(app, flags);
+  add_input_flags(app, flags);
+  add_split_flags(app, flags);
+  app.add_option("--ranks-out", flags.ranks_file, "Write each test query's rank as CSV")->type_name("FILE");
+  app.add_flag("--allow-overlap", flags.allow_overlap, "Score queries that the model was trained on");
+}
+
+void recommend_flags(CLI::App& app, Flags& flags) {
+  add_model_file(app, flags);
+  add_input_flags(app, flags);
+  add_list(app, "--user", flags.users, "ID", "Whom to answer (default: every user in DATA)");
+  app.add_option("--at", flags.at, "When; history is what lies strictly before it")->type_name("TIME");
+  app.add_option("--queries", flags.queries_file, "A table of user and, optionally, time")->type_name("FILE");
+  add_number(app, "--top", flags.top, 1, 100'000'000, "Places for each query (default 10)");
+  app.add_flag("--new-only", flags.new_only, "Offer only places that the user has not visited");
+  add_number(app, "--min-visitors", flags.min_visitors, 0, 1'000'000'000, "Offer an unvisited place only if this many people have been there (default 3)");
+  app.add_option("--out", flags.out, "Write to a file")->type_name("FILE");
+}
+
+void inspect_flags(CLI::App& app, Flags& flags) {
+  add_input_flags(app, flags, "Check-ins, or a model file");
+  add_split_flags(app, flags);
+}
+
+void models_flags(CLI::App& app, Flags& flags) { app.add_option("MODEL", flags.model, "Show only this one")->type_name("NAME"); }
+
+void synth_flags(CLI::App& app, Flags& flags) {
+  add_number(app, "--checkins", flags.city.checkins, 1, 1'000'000'000, "Default 100000");
+  add_number(app, "--users", flags.city.users, 1, 100'000'000, "Default 1000");
+  add_number(app, "--places", flags.city.places, 1, 100'000'000, "Default 2000");
+  app.add_option("--out", flags.out, "The CSV file to write (default: standard output)")->type_name("FILE");
+}
+
+void selftest_flags(CLI::App& app, Flags& flags) {
+  app.add_option("OP", flags.ops, "Check only these")->type_name("NAME");
+  app.add_flag("--list", flags.list, "List the ops");
+  add_list(app, "--size", flags.sizes, "KEY=N", "Check at this size");
+}
+
+struct Command {
+  const char* name;
+  const char* help;
+  void (*declare)(CLI::App&, Flags&);
+  void (*run)(const Invocation&);
+};
+
+constexpr Command kCommands[] = {
+    {"train", "Train a model, test it and save it", train_flags, train_command},
+    {"evaluate", "Score a saved model on check-ins", evaluate_flags, evaluate_command},
+    {"recommend", "List the next places for users", recommend_flags, recommend_command},
+    {"inspect", "Show how check-ins are read, or a model's card", inspect_flags, inspect_command},
+    {"models", "List the models and their settings", models_flags, models_command},
+    {"synth", "Make the check-ins of a synthetic city", synth_flags, synth_command},
+    {"selftest", "Check the kernels against their references", selftest_flags, selftest_command}};
+
+void parse_and_run(std::vector<std::string> arguments, const Console& console) {
+  Flags flags;
+  flags.read.threads = default_thread_count();
+  CLI::App app("Learns from check-in logs and recommends the next place.", "poise");
+  app.set_version_flag("--version", "poise " POISE_VERSION);
+  app.require_subcommand(0, 1);
+  for (const Command& command : kCommands) {
+    CLI::App& subcommand = *app.add_subcommand(command.name, command.help);
+    command.declare(subcommand, flags);
+    add_shared_flags(subcommand, flags);
+  }
+  if (arguments.empty()) {
+    console.err << app.help();
+    throw InputError("name a command");
+  }
+  const std::string name = arguments.front();
+  if (!name.starts_with('-')) find_named(kCommands, name, "command");
+  try {
+    std::ranges::reverse(arguments);  // as the library wants them
+    app.parse(arguments);
+  } catch (const CLI::Success& request) {
+    app.exit(request, console.out, console.err);
+    return;
+  } catch (const CLI::ParseError& error) {
+    throw InputError(std::string(error.what()) + "; see `poise " + (name.starts_with('-') ? "" : name + " ") + "--help`");
+  }
+  find_named(kCommands, name, "command").run({flags, console});
+}
+
+}  // namespace
+
+void Invocation::note(const std::string& text) const {
+  if (!flags.quiet) console.err << printable(text) << '\n';
+}
+
+int run_command_line(std::vector<std::string> arguments, const Console& console) {
+  const auto fail = [&](const char* message, int status) {
+    console.out.flush();
+    console.err << "poise: " << printable(message) << '\n';
+    return status;
+  };
+  try {
+    parse_and_run(std::move(arguments), console);
+    return console.out.flush() ? 0 : fail("cannot write to standard output", 1);
+  } catch (const InputError& error) {
+    return fail(error.what(), 2);
+  } catch (const std::bad_alloc&) {
+    return fail("out of memory; use less data or smaller settings", 1);
+  } catch (const std::exception& error) {
+    return fail(error.what(), 1);
+  }
+}
+
+}  // namespace poise

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <ostream>
+#include <string>
+#include <vector>
+
+namespace poise {
+
+// Results go to `out`; progress, notes and errors to `err`.
+struct Console {
+  std::ostream& out;
+  std::ostream& err;
+  bool out_is_terminal = false;
+  bool err_is_terminal = false;
+};
+
+// Returns the exit status: 0 done, 2 wrong usage or bad input, 1 any other failure.
+int run_command_line(std::vector<std::string> arguments, const Console& console);
+
+}  // namespace poise

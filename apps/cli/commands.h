@@ -1,0 +1,69 @@
+// The commands, and the flags that they are given.
+#pragma once
+
+#include <optional>
+
+#include "apps/cli/command_line.h"
+#include "models/data/city.h"
+#include "models/data/reader.h"
+
+namespace poise {
+
+// What is optional here has a default that a model file may supply.
+struct Flags {
+  std::string data;
+  std::string model_file;
+  std::string out;
+
+  std::string device = "auto";
+  uint64_t seed = 0;
+  bool json = false;
+  bool quiet = false;
+  ReadOptions read;
+
+  std::optional<std::string> protocol;
+  std::string validation_file;
+  std::string test_file;
+  std::optional<uint64_t> split_seed;
+  bool hide_query_time = false;
+  bool new_only = false;
+
+  std::string model;
+  std::string recipe = "default";
+  std::vector<std::string> settings;
+  std::optional<int> epochs;
+  bool final = false;
+
+  std::string ranks_file;
+  bool allow_overlap = false;
+
+  std::vector<std::string> users;
+  std::string at;
+  std::string queries_file;
+  int top = 10;
+  int min_visitors = 3;
+
+  CitySize city;
+
+  std::vector<std::string> ops;
+  std::vector<std::string> sizes;
+  bool list = false;
+};
+
+struct Invocation {
+  const Flags& flags;
+  const Console& console;
+
+  // One line on standard error, unless --quiet.
+  void note(const std::string& text) const;
+};
+
+void train_command(const Invocation& call);
+void evaluate_command(const Invocation& call);
+void recommend_command(const Invocation& call);
+void inspect_command(const Invocation& call);
+void models_command(const Invocation& call);
+void synth_command(const Invocation& call);
+void selftest_command(const Invocation& call);
+
+}  // namespace poise

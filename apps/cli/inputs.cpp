@@ -1,0 +1,65 @@
+#include "apps/cli/inputs.h"
+
+#include <fmt/core.h>
+
+#include "runtime/error.h"
+#include "runtime/output_file.h"
+
+namespace poise {
+
+std::unique_ptr<Stream> open_stream(const Invocation& call) {
+  auto stream = std::make_unique<Stream>(select_device(call.flags.device), call.flags.read.threads);
+  call.note(fmt::format("device: {}, {}, {} thread{}", stream->device().name(), stream->backend().description(), stream->threads(),
+                        stream->threads() == 1 ? "" : "s"));
+  return stream;
+}
+
+void apply_flags(const Flags& flags, ModelCard& card) {
+  card.protocol = find_protocol(flags.protocol.value_or(card.protocol)).name;
+  card.split_seed = flags.split_seed.value_or(card.split_seed);
+  card.query_time = card.query_time && !flags.hide_query_time;
+  card.new_only = card.new_only || flags.new_only;
+  if (!flags.read.timezone.empty()) card.timezone = flags.read.timezone;
+  if (!flags.read.stamps.empty()) card.stamps = flags.read.stamps;
+}
+
+void check_output(const Flags& flags, const std::string& path) {
+  if (!path.empty()) check_output_path(path, {flags.data, flags.model_file, flags.validation_file, flags.test_file, flags.queries_file});
+}
+
+ReadOptions read_options(const Flags& flags, const ModelCard& card) {
+  ReadOptions options = flags.read;
+  options.timezone = card.timezone;
+  options.stamps = card.stamps;
+  return options;
+}
+
+Log read_checkins(const Invocation& call, const ModelCard& card, ReadReport& report) {
+  const Flags& flags = call.flags;
+  std::vector<InputFile> files{{flags.data}};
+  if (!flags.test_file.empty()) files.insert(files.end(), {{flags.validation_file, Part::kValidation}, {flags.test_file, Part::kTest}});
+  Log log = read_log(files, read_options(flags, card), report);
+  if (report.rows_timed_by_longitude > 0) {
+    call.note(fmt::format("note: the local time of {} check-ins is estimated from longitude; --timezone gives the true one",
+                          report.rows_timed_by_longitude));
+  }
+  if (report.layouts.front().has(kLatitude) && 2 * report.rows_without_location > report.rows) {
+    call.note(fmt::format("note: {} of {} rows have no usable coordinates; are latitude and longitude swapped?",
+                          report.rows_without_location, report.rows));
+  }
+  return log;
+}
+
+Split split_checkins(const Flags& flags, const ModelCard& card, Log log) {
+  return split_log(std::move(log), find_protocol(card.protocol), {.parts_given = !flags.test_file.empty(), .new_only = card.new_only});
+}
+
+Split read_split(const Invocation& call, const ModelCard& card) {
+  ReadReport report;
+  Split split = split_checkins(call.flags, card, read_checkins(call, card, report));
+  call.note(fmt::format("data: {} check-ins, {} users, {} places; {} validation and {} test queries", split.log.checkins.size(),
+                        split.log.users.size(), split.log.places.size(), split.validation.size(), split.test.size()));
+  return split;
+}
+
+}  // namespace poise

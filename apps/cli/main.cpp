@@ -1,0 +1,11 @@
+#include <unistd.h>
+
+#include <iostream>
+
+#include "apps/cli/command_line.h"
+
+int main(int count, char** arguments) {
+  std::ios::sync_with_stdio(false);
+  return poise::run_command_line({arguments + 1, arguments + count},
+                                 {std::cout, std::cerr, isatty(STDOUT_FILENO) == 1, isatty(STDERR_FILENO) == 1});
+}

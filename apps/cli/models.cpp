@@ -1,0 +1,36 @@
+#include <nlohmann/json.hpp>
+
+#include "apps/cli/commands.h"
+#include "apps/cli/text.h"
+#include "models/catalogue.h"
+#include "models/training/model_file.h"
+
+namespace poise {
+namespace {
+
+std::string describe(const ModelKind& kind) {
+  std::vector<std::vector<std::string>> rows{{"", "setting", "default", "paper", "meaning"}};
+  for (const Setting& setting : kind.settings) {
+    rows.push_back({"", setting.name, setting.value, setting.paper_value,
+                    setting.help + (setting.kind == Setting::Kind::kChoice ? " (" + setting.allowed() + ")" : "")});
+  }
+  return kind.name + (kind.name == kDefaultModel ? " (the default): " : ": ") + kind.summary + '\n' +
+         (kind.settings.empty() ? "" : table_text(rows, "lllll"));
+}
+
+}  // namespace
+
+void models_command(const Invocation& call) {
+  const std::span<const ModelKind> kinds = call.flags.model.empty() ? catalogue() : std::span(&find_model(call.flags.model), 1);
+  Json json;
+  std::string text;
+  for (const ModelKind& kind : kinds) {
+    json[kind.name] = {{"summary", kind.summary},
+                       {"default", to_json(Settings(kind.settings, Recipe::kDefault))},
+                       {"paper", to_json(Settings(kind.settings, Recipe::kPaper))}};
+    text += (text.empty() ? "" : "\n") + describe(kind);
+  }
+  call.console.out << (call.flags.json ? json_text(json) : text);
+}
+
+}  // namespace poise

@@ -1,0 +1,43 @@
+// What train and evaluate print.
+#pragma once
+
+#include "apps/cli/commands.h"
+#include "apps/cli/text.h"
+#include "models/training/trainer.h"
+
+namespace poise {
+
+struct DataCounts {
+  size_t checkins = 0;
+  size_t users = 0;
+  size_t places = 0;
+  size_t validation_queries = 0;
+  size_t test_queries = 0;
+
+  explicit DataCounts(const Split& split)
+      : checkins(split.log.checkins.size()),
+        users(split.log.users.size()),
+        places(split.log.places.size()),
+        validation_queries(split.validation.size()),
+        test_queries(split.test.size()) {}
+
+  Json json() const;
+};
+
+struct Results {
+  DataCounts data;
+  double load_seconds = 0;
+  TrainSeconds seconds;
+  bool just_trained = false;
+  MetricsByKind validation;
+  MetricsByKind test;
+  MetricsByKind frequent;  // on the test part
+};
+
+// Fills in the metrics, and returns the model's ranks on the test part.
+std::vector<QueryRank> measure_results(Stream& stream, const TrainedModel& trained, const Split& split, const Evaluator& evaluator,
+                                       Results& results);
+
+void print_results(const Invocation& call, const ModelCard& card, Device device, const Results& results);
+
+}  // namespace poise

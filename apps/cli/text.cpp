@@ -1,0 +1,80 @@
+#include "apps/cli/text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+namespace poise {
+namespace {
+
+size_t characters_in(std::string_view text) {
+  return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0U) != 0x80; });
+}
+
+// After a sign, a plain word or number can call nothing, so IDs such as -x7_Q stay exact.
+bool runs_as_formula(std::string_view text) {
+  constexpr std::string_view kPlain = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_.-";
+  if (text.find_first_of("=@\t\r") == 0) return true;
+  return text.find_first_of("+-") == 0 && text.find_first_not_of(kPlain, 1) != std::string_view::npos;
+}
+
+}  // namespace
+
+std::string printable(std::string_view text) {
+  std::string result;
+  for (size_t at = 0; at < text.size(); ++at) {
+    auto code = static_cast<unsigned char>(text[at]);
+    const bool upper_control = code == 0xC2 && at + 1 < text.size() && (static_cast<unsigned char>(text[at + 1]) & 0xE0U) == 0x80;
+    if (upper_control) code = static_cast<unsigned char>(text[++at]);
+    if (upper_control || code < ' ' || code == 0x7F) {
+      result += fmt::format("\\x{:02x}", code);
+    } else {
+      result += text[at];
+    }
+  }
+  return result;
+}
+
+std::string csv_cell(std::string_view text) {
+  std::string cell = runs_as_formula(text) ? "'" : "";
+  // Semicolons and tabs too, because a spreadsheet may split at those.
+  if (text.find_first_of(",;\t\"\r\n") == std::string_view::npos) return cell.append(text);
+  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
+  return '"' + cell + '"';
+}
+
+std::string json_text(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n'; }
+
+std::string table_text(const std::vector<std::vector<std::string>>& rows, std::string_view alignment) {
+  std::vector<size_t> widths(alignment.size());
+  for (const std::vector<std::string>& row : rows) {
+    for (size_t column = 0; column < row.size(); ++column) widths[column] = std::max(widths[column], characters_in(printable(row[column])));
+  }
+  std::string text;
+  for (const std::vector<std::string>& row : rows) {
+    std::string line;
+    for (size_t column = 0; column < row.size(); ++column) {
+      const std::string cell = printable(row[column]);
+      const std::string padding(widths[column] - characters_in(cell), ' ');
+      line += (alignment[column] == 'r' ? padding + cell : cell + padding) + "  ";
+    }
+    text += line.erase(line.find_last_not_of(' ') + 1) + '\n';
+  }
+  return text;
+}
+
+Output::Output(std::ostream& standard, const std::string& path) : standard_(standard) {
+  if (!path.empty()) file_.emplace(path);
+}
+
+void Output::write(std::string_view text) {
+  if (file_) return file_->write(text);
+  standard_ << text;
+}
+
+void Output::finish() {
+  if (file_) file_->commit();
+}
+
+}  // namespace poise

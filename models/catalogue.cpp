@@ -1,0 +1,21 @@
+#include "models/catalogue.h"
+
+#include "models/baselines/counts.h"
+#include "models/temn/temn.h"
+#include "models/topics/topic_model.h"
+#include "runtime/named.h"
+
+namespace poise {
+
+std::span<const ModelKind> catalogue() {
+  static const std::vector<ModelKind> kinds{temn_kind(), temn_general_kind(), temn_sequential_kind(), tlda_kind(),
+                                            lda_kind(),  frequent_kind(),     popular_kind()};
+  return kinds;
+}
+
+const ModelKind& find_model(std::string_view name) {
+  const std::span<const ModelKind> kinds = catalogue();
+  return find_named(kinds, name, "model");
+}
+
+}  // namespace poise

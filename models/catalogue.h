@@ -1,0 +1,12 @@
+#pragma once
+
+#include "models/training/model.h"
+
+namespace poise {
+
+constexpr const char* kDefaultModel = "temn";
+
+std::span<const ModelKind> catalogue();
+const ModelKind& find_model(std::string_view name);
+
+}  // namespace poise

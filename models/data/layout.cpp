@@ -1,0 +1,247 @@
+#include "models/data/layout.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <ranges>
+
+#include "models/data/stamp.h"
+#include "runtime/named.h"
+
+namespace poise {
+namespace {
+
+using Fields = std::vector<std::string_view>;
+using Choices = std::array<std::string, kRoleCount>;
+
+constexpr int kMostTitleLines = 30;
+constexpr std::string_view kNoColumn = "none";
+
+struct RoleNames {
+  std::string_view name;
+  std::string_view aliases;  // simplified, the most telling first
+};
+
+constexpr RoleNames kRoles[kRoleCount] = {
+    {"user", "userid user uid entityid customerid personid visitorid memberid deviceid username customer person visitor"},
+    {"place", "placeid venueid poiid locationid locid itemid spotid businessid place venue poi location item spot"},
+    {"time", "utctime utctimestamp timeutc timestamputc datetimeutc utcdatetime utc timestamp datetime checkintime time "
+             "localtime createdat visitedat checkedinat ts date checkindate"},
+    {"lat", "lat latitude"},
+    {"lon", "lon longitude lng long"},
+    {"category", "category venuecategory poicatname categoryname catname placecategory venuecategoryname poicategory "
+                 "categoryid venuecategoryid poicatid"},
+    {"offset", "utcoffset timezoneoffset tzoffset utcoffsetminutes offset timezone"},
+    {"date", "date checkindate"}};
+
+// Lower-case letters and digits, without RecBole's `:type`.
+std::string simplified(std::string_view name) {
+  std::string result;
+  for (const char c : name.substr(0, name.find(':'))) {
+    const auto lower = static_cast<char>(c | 0x20);
+    if (c >= '0' && c <= '9') result += c;
+    if (lower >= 'a' && lower <= 'z') result += lower;
+  }
+  return result;
+}
+
+Fields split_at(std::string_view text, char separator) {
+  Fields parts;
+  for (const auto& part : std::views::split(text, separator)) parts.emplace_back(part.begin(), part.end());
+  return parts;
+}
+
+Choices parse_choices(std::string_view text) {
+  Choices choices;
+  for (const std::string_view choice : split_at(text, ',')) {
+    const size_t equals = choice.find('=');
+    if (equals == std::string_view::npos || equals + 1 == choice.size()) {
+      throw InputError(fmt::format("--columns takes ROLE=COLUMN, not {}", in_quotes(choice)));
+    }
+    std::string role = simplified(choice.substr(0, equals));
+    for (const RoleNames& known : kRoles | std::views::reverse) {
+      if (std::ranges::count(split_at(known.aliases, ' '), role) > 0) role = known.name;
+    }
+    choices[&find_named(kRoles, role, "--columns role") - kRoles] = choice.substr(equals + 1);
+  }
+  return choices;
+}
+
+int position_of(std::string_view choice, size_t field_count) {
+  size_t position = 0;
+  const char* end = choice.data() + choice.size();
+  const bool is_number = std::from_chars(choice.data(), end, position).ptr == end;
+  return is_number && position >= 1 && position <= field_count ? static_cast<int>(position) - 1 : Layout::kAbsent;
+}
+
+// What one line, split one way, would make of the table.
+struct Reading {
+  Layout layout;
+  std::vector<Role> missing;
+  std::string repeated;
+  int found = 0;
+};
+
+int find_column(const std::vector<std::string>& names, const Fields& wanted, std::string& repeated) {
+  for (const std::string_view name : wanted) {
+    const auto found = std::ranges::find(names, name);
+    if (found == names.end()) continue;
+    if (std::ranges::count(names, name) > 1) repeated = name;
+    return static_cast<int>(found - names.begin());
+  }
+  return Layout::kAbsent;
+}
+
+void read_as_header(const Fields& fields, const Choices& choices, Reading& reading) {
+  Layout& layout = reading.layout;
+  layout.name = "table with a header";
+  layout.header.assign(fields.begin(), fields.end());
+  std::vector<std::string> names;
+  std::ranges::transform(fields, std::back_inserter(names), simplified);
+  for (int role = 0; role < kRoleCount; ++role) {
+    const std::string& choice = choices[role];
+    int& column = layout.columns[role];
+    if (choice.empty()) {
+      column = find_column(names, split_at(kRoles[role].aliases, ' '), reading.repeated);
+    } else if (choice != kNoColumn) {
+      column = find_column(layout.header, {choice}, reading.repeated);
+      if (column == Layout::kAbsent) column = position_of(choice, fields.size());
+      if (column == Layout::kAbsent && !simplified(choice).empty()) column = find_column(names, {simplified(choice)}, reading.repeated);
+    }
+  }
+  if (layout.columns[kDate] == layout.columns[kTime]) layout.columns[kDate] = Layout::kAbsent;
+}
+
+// Layouts without a header are told by the types of their fields.
+bool read_as_data(const Fields& fields, const Choices& choices, Layout& layout) {
+  const auto is_time = [&](int at) { return at != Layout::kAbsent && parse_stamp(fields[at]).has_value(); };
+  const auto is_date = [&](int at) { return is_time(at) && !parse_number(fields[at]); };
+  const auto is_number = [&](int at) { return fields[at].empty() || parse_number(fields[at]).has_value(); };
+  constexpr int kNone = Layout::kAbsent;
+  if (fields.size() == 8 && is_date(7) && is_number(4) && is_number(5) && is_number(6)) {
+    layout.name = "TSMC2014";
+    layout.columns = {0, 1, 7, 4, 5, 3, 6, kNone};
+    layout.encoding = "LATIN1";
+  } else if (fields.size() == 5 && is_date(1) && is_number(2) && is_number(3)) {
+    layout.name = "SNAP";
+    layout.columns = {0, 4, 1, 2, 3, kNone, kNone, kNone};
+  } else {
+    layout.name = "table without a header";
+  }
+  for (int role = 0; role < kRoleCount; ++role) {
+    if (!choices[role].empty()) layout.columns[role] = position_of(choices[role], fields.size());
+  }
+  return is_time(layout.columns[layout.has(kDate) ? kDate : kTime]);
+}
+
+std::optional<Reading> read_line(std::string_view line, Dialect dialect, const Choices& choices, const std::vector<Role>& required) {
+  RecordSplitter splitter(line, dialect);
+  try {
+    if (!splitter.next()) return std::nullopt;
+  } catch (const InputError&) {
+    return std::nullopt;  // the quotes make no sense with this separator
+  }
+  Reading reading;
+  Layout& layout = reading.layout;
+  layout.dialect = dialect;
+  layout.field_count = splitter.fields().size();
+  layout.columns.fill(Layout::kAbsent);
+  if (!read_as_data(splitter.fields(), choices, layout)) {
+    layout.columns.fill(Layout::kAbsent);
+    read_as_header(splitter.fields(), choices, reading);
+  }
+  for (int index = 0; index < kRoleCount; ++index) {
+    const auto role = static_cast<Role>(index);
+    const bool wanted = std::ranges::count(required, role) > 0 || (!choices[role].empty() && choices[role] != kNoColumn);
+    reading.found += layout.has(role) ? 1 : 0;
+    if (wanted && !layout.has(role)) reading.missing.push_back(role);
+  }
+  if (layout.has(kLatitude) != layout.has(kLongitude)) reading.missing.push_back(layout.has(kLatitude) ? kLongitude : kLatitude);
+  return reading;
+}
+
+[[noreturn]] void refuse(const Reading& best, const Choices& choices) {
+  const Role role = best.missing.front();
+  std::vector<std::string> names;
+  std::ranges::transform(best.layout.header | std::views::take(30), std::back_inserter(names), in_quotes);
+  const std::string wanted = choices[role].empty() ? fmt::format("no {} column", role_name(role))
+                                                   : fmt::format("no column {}", in_quotes(choices[role]));
+  throw InputError(fmt::format("{}{}{}; name the columns with --columns user=A,place=B,time=C (names, or positions from 1)", wanted,
+                               names.empty() ? "" : " among ", fmt::join(names, ", ")));
+}
+
+// Ends the search: the line is the header, or the first row of data.
+Layout accept(Reading reading, std::string_view text, size_t line_start, size_t line_end, int64_t line) {
+  if (!reading.repeated.empty()) {
+    throw InputError(fmt::format("two columns are named {}; choose by position with --columns", in_quotes(reading.repeated)));
+  }
+  Layout& layout = reading.layout;
+  layout.data_start = layout.header.empty() ? line_start : std::min(line_end + 1, text.size());
+  layout.data_line = layout.header.empty() ? line : line + 1;
+  return layout;
+}
+
+}  // namespace
+
+std::string_view role_name(Role role) { return kRoles[role].name; }
+
+std::string Layout::column_name(Role role) const {
+  return header.empty() ? fmt::format("column {}", columns[role] + 1) : header[columns[role]];
+}
+
+bool Layout::time_is_named(std::string_view word) const { return simplified(column_name(kTime)).find(word) != std::string::npos; }
+
+bool Layout::is_data(const Fields& fields) const {
+  const bool only_blanks_beyond = std::ranges::all_of(fields | std::views::drop(field_count), &std::string_view::empty);
+  if (fields.size() >= field_count && only_blanks_beyond) {
+    return header.empty() || !std::equal(header.begin(), header.end(), fields.begin());  // files joined end to end repeat it
+  }
+  if (fields.front().starts_with('#')) return false;
+  const bool only_unnamed_lacking = !header.empty() && fields.size() < field_count &&
+                                    std::ranges::all_of(header | std::views::drop(fields.size()), &std::string::empty) &&
+                                    std::ranges::max(columns) < std::ssize(fields);
+  if (only_unnamed_lacking) return true;
+  throw InputError(fmt::format("{} field{} where {} were expected", fields.size(), fields.size() == 1 ? "" : "s", field_count));
+}
+
+Layout detect_layout(std::string_view text, std::string_view choice_text, const std::vector<Role>& required) {
+  const Choices choices = parse_choices(choice_text);
+  if (text.substr(0, 1024).find('\0') != std::string_view::npos) {
+    throw InputError("it is not UTF-8 text; for UTF-16, give --encoding UTF-16");
+  }
+  const char newline = text.find('\n') == std::string_view::npos && text.find('\r') != std::string_view::npos ? '\r' : '\n';
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  std::optional<Reading> best;
+  std::array<size_t, 256> widest_above{};  // per separator: a broken first row must not pass for a title
+  size_t start = text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
+  for (int64_t line = 0, titles = 0; start < text.size() && titles < kMostTitleLines; ++line) {
+    const size_t end = std::min(text.find(newline, start), text.size());
+    if (end - start > kLongestRecord) throw InputError(fmt::format("line {} is longer than the limit of 1 MB", line + 1));
+    const std::string_view content = text.substr(start, end - start);
+    std::optional<Reading> complete;
+    for (const char separator : {'\t', ',', ';', '|', ' '}) {
+      std::optional<Reading> reading = read_line(content, {separator, newline}, choices, required);
+      if (!reading) continue;
+      titles += separator == ' ' ? 1 : 0;
+      size_t& widest = widest_above[static_cast<unsigned char>(separator)];
+      if (reading->missing.empty()) {
+        if (reading->layout.header.empty() && 2 * widest > reading->layout.field_count) {
+          throw InputError(fmt::format("line {} begins a {} layout, but a line above it is neither a header nor a valid row", line + 1,
+                                       reading->layout.name));
+        }
+        if (!complete || (separator != ' ' && reading->found > complete->found)) complete = reading;
+        continue;
+      }
+      if (!content.starts_with('#')) widest = std::max(widest, reading->layout.field_count);
+      const auto merit = [](const Reading& of) { return std::pair(of.found, of.layout.dialect.separator == ' ' ? 0 : of.layout.field_count); };
+      if (!best || merit(*reading) > merit(*best)) best = std::move(reading);
+    }
+    if (complete) return accept(std::move(*complete), text, start, end, line);
+    start = end + 1;
+  }
+  if (!best) throw InputError("the file is empty");
+  refuse(*best, choices);
+}
+
+}  // namespace poise

@@ -1,0 +1,184 @@
+// A file is read in blocks, and each block is cut at record ends and parsed by all threads.
+#include "models/data/reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "models/data/row_parser.h"
+#include "models/data/text_file.h"
+#include "models/data/time_zone.h"
+#include "runtime/error.h"
+#include "runtime/threads.h"
+#include "runtime/trace.h"
+
+namespace poise {
+namespace {
+
+constexpr size_t kBlockBytes = size_t{4} << 20;
+constexpr int64_t kMostRows = 2'000'000'000;
+
+struct ParsedFile {
+  std::string path;
+  Layout layout;
+  std::vector<RowParser> parsers;
+  std::string encoding;  // of the names that the parsers hold
+};
+
+// Returns the number of lines.
+int64_t parse_block(ParsedFile& file, std::string_view text, int64_t first_line) {
+  const auto workers = static_cast<int>(std::min(file.parsers.size(), text.size() / (size_t{64} << 10) + 1));
+  std::vector<std::string_view> pieces;
+  for (int left = workers; left > 0; --left) {
+    pieces.push_back(text.substr(0, left == 1 ? text.size() : whole_records(text.substr(0, text.size() / left), file.layout.dialect)));
+    text.remove_prefix(pieces.back().size());
+  }
+  std::vector<int64_t> lines(workers);
+  run_workers(workers, [&](Worker worker) { lines[worker.index] = file.parsers[worker.index].parse(pieces[worker.index]); });
+  int64_t line = first_line;
+  for (int worker = 0; worker < workers; ++worker) {
+    if (const auto& failure = file.parsers[worker].failure) {
+      throw InputError(fmt::format("{}, line {}: {}", file.path, line + failure->line + 1, failure->cause));
+    }
+    line += lines[worker];
+  }
+  return line - first_line;
+}
+
+void parse_file(ParsedFile& file, const ReadOptions& options, Part part) {
+  TextFile source(file.path, options.encoding);
+  std::string text;
+  bool more = source.read(text, kBlockBytes);
+  try {
+    file.layout = detect_layout(text, options.columns, {kUser, kPlace, kTime});
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", file.path, error.what()));
+  }
+  file.encoding = options.encoding.empty() ? file.layout.encoding : "UTF-8";
+  for (int thread = 0; thread < options.threads; ++thread) file.parsers.emplace_back(file.layout, options, part);
+  text.erase(0, file.layout.data_start);
+  for (int64_t line = file.layout.data_line;; more = source.read(text, kBlockBytes)) {
+    const size_t whole = more ? whole_records(text, file.layout.dialect) : text.size();
+    line += parse_block(file, std::string_view(text).substr(0, whole), line);
+    if (!more) return;
+    text.erase(0, whole);
+    if (text.size() > kLongestRecord) {
+      throw InputError(fmt::format("{}, line {}: the row is longer than the limit of 1 MB; is a quote left open?", file.path, line + 1));
+    }
+    if (line > kMostRows) throw InputError(fmt::format("{} has more than the limit of {} rows", file.path, kMostRows));
+  }
+}
+
+// Whether dates such as 03/04/2012 have the day first. The other dates of the file must settle it.
+bool days_come_first(const ParsedFile& file, const std::string& choice) {
+  const auto example = [&](Stamp::Order order) {
+    for (const RowParser& parser : file.parsers) {
+      if (!parser.date_examples[static_cast<int>(order)].empty()) return in_quotes(parser.date_examples[static_cast<int>(order)]);
+    }
+    return std::string();
+  };
+  const std::string day_first = example(Stamp::Order::kDayFirst);
+  const std::string month_first = example(Stamp::Order::kMonthFirst);
+  const std::string either = example(Stamp::Order::kEither);
+  if (!day_first.empty() && !month_first.empty()) {
+    throw InputError(fmt::format("{} mixes dates with the day first, {}, and the month first, {}", file.path, day_first, month_first));
+  }
+  if (const std::string& against = choice == "dmy" ? month_first : day_first; !choice.empty() && !against.empty()) {
+    throw InputError(fmt::format("{}: the date {} contradicts --dates {}", file.path, against, choice));
+  }
+  if (choice.empty() && day_first.empty() && month_first.empty() && !either.empty()) {
+    throw InputError(fmt::format("{}: {} may have the day or the month first; give --dates dmy or --dates mdy", file.path, either));
+  }
+  return choice == "dmy" || !day_first.empty();
+}
+
+// Numbers the names of all parsers in byte order.
+class NameIndex {
+ public:
+  NameIndex(const std::deque<ParsedFile>& files, Interner RowParser::* member) {
+    std::vector<std::pair<std::string, int32_t*>> entries;
+    for (const ParsedFile& file : files) {
+      Decoder decoder(file.encoding);
+      for (const RowParser& parser : file.parsers) {
+        const Interner& own = parser.*member;
+        std::vector<int32_t>& indices = indices_.emplace_back(own.size());
+        for (int32_t index = 0; index < own.size(); ++index) {
+          std::string_view bytes = own[index];
+          std::optional<std::string> name = decoder.decode(bytes);
+          if (!name || !bytes.empty()) {
+            throw InputError(fmt::format("{} is not UTF-8 text; name its encoding, such as --encoding WINDOWS-1252", file.path));
+          }
+          entries.emplace_back(std::move(*name), &indices[index]);
+        }
+      }
+    }
+    std::ranges::sort(entries);
+    for (auto& [name, index] : entries) {
+      if (names.empty() || names.back() != name) names.push_back(std::move(name));
+      *index = static_cast<int32_t>(names.size()) - 1;
+    }
+  }
+
+  int32_t operator()(size_t parser, int32_t own_index) const { return indices_[parser][own_index]; }
+
+  std::vector<std::string> names;
+
+ private:
+  std::deque<std::vector<int32_t>> indices_;
+};
+
+void settle_time(Row& row, bool day_first, const TimeZone& zone) {
+  if (row.maybe_day_first && day_first) row.time = swap_day_and_month(row.time);
+  if (row.offset == Row::kNoOffset && zone) row.offset = row.local ? zone.offset_at_local(row.time) : zone.offset_at(row.time);
+  if (!row.local) return;
+  if (row.offset == Row::kNoOffset) row.offset = 0;
+  row.time -= row.offset * kMinute;
+}
+
+Rows join(std::deque<ParsedFile>& files, const ReadOptions& options, const TimeZone& zone) {
+  NameIndex users(files, &RowParser::users);
+  NameIndex places(files, &RowParser::places);
+  NameIndex categories(files, &RowParser::categories);
+  Rows rows;
+  size_t first_parser = 0;
+  for (ParsedFile& file : files) {
+    const bool day_first = days_come_first(file, options.dates);
+    run_workers(options.threads, [&](Worker worker) {
+      const size_t parser = first_parser + worker.index;
+      for (std::vector<Row>& block : file.parsers[worker.index].blocks) {
+        for (Row& row : block) {
+          row.user = users(parser, row.user);
+          row.place = places(parser, row.place);
+          row.category = categories(parser, row.category);
+          settle_time(row, day_first, zone);
+        }
+      }
+    });
+    first_parser += file.parsers.size();
+    size_t row_count = 0;
+    for (RowParser& parser : file.parsers) {
+      for (std::vector<Row>& block : parser.blocks) row_count += rows.blocks.emplace_back(std::move(block)).size();
+    }
+    if (row_count == 0) throw InputError(fmt::format("{} has a header but no check-ins", file.path));
+  }
+  rows.users = std::move(users.names);
+  rows.places = std::move(places.names);
+  rows.categories = std::move(categories.names);
+  return rows;
+}
+
+}  // namespace
+
+Log read_log(const std::vector<InputFile>& files, const ReadOptions& options, ReadReport& report) {
+  const TraceRange range("read_log");
+  const TimeZone zone(options.timezone);
+  std::deque<ParsedFile> parsed;
+  for (const InputFile& file : files) {
+    parse_file(parsed.emplace_back(ParsedFile{.path = file.path}), options, file.part);
+    report.layouts.push_back(parsed.back().layout);
+  }
+  return clean(join(parsed, options, zone), options.threads, report);
+}
+
+}  // namespace poise

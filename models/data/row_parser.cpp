@@ -1,0 +1,124 @@
+#include "models/data/row_parser.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "runtime/error.h"
+
+namespace poise {
+namespace {
+
+bool means_missing(std::string_view text) {
+  constexpr std::string_view kSpellings[] = {"", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "\\N", "-"};
+  return std::ranges::count(kSpellings, text) > 0;
+}
+
+double read_coordinate(std::string_view text, Role role) {
+  if (const std::optional<double> value = parse_number(text)) return *value;
+  if (means_missing(text)) return NAN;
+  throw InputError(fmt::format("{} {} is not a number of degrees", role_name(role), in_quotes(text)));
+}
+
+int16_t read_offset(std::string_view text) {
+  // `-0400` and `+02` are hours and minutes; no count of minutes is written with a leading zero.
+  const bool zone_form = text.size() >= 3 && (text[0] == '+' || text[0] == '-') && (text[1] == '0' || text.size() == 5) &&
+                         text.find('.') == std::string_view::npos;
+  const std::optional<double> minutes = zone_form ? std::nullopt : parse_number(text);
+  if (minutes && (*minutes == 0 || (std::abs(*minutes) > 14 && std::abs(*minutes) < 24 * 60))) return static_cast<int16_t>(*minutes);
+  if (const std::optional<int> zone = minutes ? std::nullopt : parse_zone(text)) return static_cast<int16_t>(*zone);
+  if (means_missing(text) || (minutes && std::isnan(*minutes))) return Row::kNoOffset;
+  throw InputError(fmt::format("offset {} is neither minutes east of UTC (-240) nor a zone (-04:00); to ignore the column, give "
+                               "--columns offset=none", in_quotes(text)));
+}
+
+std::optional<bool> bare_stamps_are_local(const Layout& layout, const ReadOptions& options) {
+  if (!options.stamps.empty()) return options.stamps == "local";
+  if (layout.time_is_named("utc")) return false;
+  if (layout.time_is_named("local") || !layout.has(kOffset)) return true;
+  return std::nullopt;
+}
+
+}  // namespace
+
+RowParser::RowParser(const Layout& layout, const ReadOptions& options, Part part)
+    : layout_(layout),
+      part_(part),
+      force_local_(options.stamps == "local"),
+      bare_stamps_are_local_(bare_stamps_are_local(layout, options)) {
+  categories.intern("");
+}
+
+int64_t RowParser::parse(std::string_view text) {
+  std::vector<Row>& rows = blocks.emplace_back();
+  rows.reserve(std::ranges::count(text, layout_.dialect.newline) + 1);
+  RecordSplitter splitter(text, layout_.dialect);
+  try {
+    while (splitter.next()) {
+      if (layout_.is_data(splitter.fields())) rows.push_back(parse_row(splitter.fields()));
+    }
+  } catch (const InputError& error) {
+    failure = {splitter.line(), error.what()};
+  }
+  return splitter.lines_read();
+}
+
+Row RowParser::parse_row(const Fields& fields) {
+  Row row{.part = part_};
+  const std::string_view user = fields[layout_.columns[kUser]];
+  if (last_user_ < 0 || users[last_user_] != user) last_user_ = intern(users, user, kUser);
+  row.user = last_user_;
+  row.place = intern(places, fields[layout_.columns[kPlace]], kPlace);
+  if (layout_.has(kCategory)) row.category = intern(categories, fields[layout_.columns[kCategory]], kCategory);
+  read_time(fields, row);
+  if (layout_.has(kLatitude)) read_location(fields, row);
+  return row;
+}
+
+int32_t RowParser::intern(Interner& names, std::string_view name, Role role) const {
+  if (name.empty() && role != kCategory) throw InputError(fmt::format("the {} is blank ({})", role_name(role), layout_.column_name(role)));
+  if (name.size() > kLongestName) throw InputError(fmt::format("the {} is longer than the limit of {} bytes", role_name(role), kLongestName));
+  return names.intern(name);
+}
+
+Stamp RowParser::read_stamp(const Fields& fields) {
+  std::string_view text = fields[layout_.columns[kTime]];
+  std::optional<Stamp> stamp = parse_stamp(text);
+  if (!stamp && layout_.has(kDate)) {
+    text = joined_stamp_.assign(fields[layout_.columns[kDate]]).append(" ").append(text);
+    stamp = parse_stamp(text);
+  }
+  if (!stamp) throw InputError(fmt::format("{} is not a time; write it like 2012-04-03T18:00:09Z", in_quotes(text)));
+  if (std::string& example = date_examples[static_cast<int>(stamp->order)]; example.empty()) example = text;
+  return *stamp;
+}
+
+void RowParser::read_time(const Fields& fields, Row& row) {
+  const Stamp stamp = read_stamp(fields);
+  if (layout_.has(kOffset)) row.offset = read_offset(fields[layout_.columns[kOffset]]);
+  row.time = stamp.clock;
+  row.maybe_day_first = stamp.order == Stamp::Order::kEither;
+  if (stamp.offset != 0) {
+    row.local = true;
+    if (row.offset == Row::kNoOffset || row.maybe_day_first) row.offset = stamp.offset;
+    row.time += (row.offset - stamp.offset) * kMinute;
+  } else if (stamp.zoned) {
+    row.local = force_local_;
+  } else if (bare_stamps_are_local_) {
+    row.local = *bare_stamps_are_local_;
+  } else {
+    throw InputError("a time without a zone, beside an offset column, may be UTC or local; give --stamps utc or --stamps local");
+  }
+}
+
+void RowParser::read_location(const Fields& fields, Row& row) const {
+  const double latitude = read_coordinate(fields[layout_.columns[kLatitude]], kLatitude);
+  const double longitude = read_coordinate(fields[layout_.columns[kLongitude]], kLongitude);
+  const bool in_range = std::abs(latitude) <= 90 && std::abs(longitude) <= 180;
+  if (!in_range || (latitude == 0 && longitude == 0)) return;
+  const auto to_units = [](double degrees) { return static_cast<int32_t>(degrees * Row::kUnitsPerDegree + std::copysign(0.5, degrees)); };
+  row.latitude = to_units(latitude);
+  row.longitude = to_units(longitude);
+}
+
+}  // namespace poise

@@ -1,0 +1,81 @@
+// What a model is to the trainer, the evaluator and the recommender. It declares parameters and calls ops.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+
+#include "models/data/visits.h"
+#include "models/training/census.h"
+#include "models/training/settings.h"
+#include "runtime/tensor.h"
+
+namespace poise {
+
+// All that a score may depend on. The answer is not here.
+struct Context {
+  int32_t user = -1;  // in the model's census, or -1
+  Span history;       // in the request's log
+  std::optional<Instant> local_time;
+};
+
+// Everything in scratch memory lasts until the request is answered.
+struct ScoreRequest {
+  const Log& log;
+  std::span<const Context> contexts;
+  const PackedLists& visited;  // per context, the distinct places of its history
+  Lists staged_visited;
+  const std::vector<int32_t>& visit_counts;  // beside visited.values
+  ScoreTile tile;
+};
+
+// One training run. It sees the training part and nothing else.
+class Learner {
+ public:
+  virtual ~Learner() = default;
+  // Returns the mean loss.
+  virtual double run_epoch() = 0;
+};
+
+struct Parameter {
+  enum class Rows : uint8_t { kPlaces, kUsers, kOther };
+
+  std::string name;
+  Rows rows = Rows::kOther;
+  Tensor<float> values;
+};
+
+class Model {
+ public:
+  // How much of a context its scores depend on. Queries that agree in that much are scored once.
+  enum class Reads : uint8_t { kDistinctPlaces, kCheckins, kCheckinsAndTime };
+
+  virtual ~Model() = default;
+  virtual Reads reads() const = 0;
+  // Null for a model that the census alone defines.
+  virtual std::unique_ptr<Learner> make_learner(const Log& training, uint64_t seed) = 0;
+  virtual void score(const ScoreRequest& request) = 0;
+
+  std::deque<Parameter>& parameters() { return parameters_; }
+
+ protected:
+  Tensor<float>& declare(std::string name, Parameter::Rows rows, Tensor<float> values) {
+    return parameters_.emplace_back(Parameter{std::move(name), rows, std::move(values)}).values;
+  }
+
+ private:
+  std::deque<Parameter> parameters_;
+};
+
+// An entry of the catalogue.
+struct ModelKind {
+  std::string name;
+  std::string summary;
+  std::vector<Setting> settings;
+  std::unique_ptr<Model> (*make)(Stream&, const Census&, const Settings&) = nullptr;
+};
+
+// The settings that the trainer reads; a model without them trains for one epoch.
+std::vector<Setting> stopping_settings();
+
+}  // namespace poise

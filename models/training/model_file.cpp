@@ -1,0 +1,179 @@
+#include "models/training/model_file.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "models/data/protocol.h"
+#include "runtime/named.h"
+
+namespace poise {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kFormatVersion = 1;
+
+void require(bool condition, const char* otherwise) {
+  if (!condition) throw DamagedFile(otherwise);
+}
+
+template <class Action>
+auto reading(const std::filesystem::path& path, const Action& action) {
+  const auto damaged = [&](const char* cause) {
+    return InputError(fmt::format("{} is not a sound model file ({}); give one that `poise train` wrote", path.string(), cause));
+  };
+  try {
+    return action();
+  } catch (const DamagedFile& error) {
+    throw damaged(error.what());
+  } catch (const Json::exception&) {
+    throw damaged("its card cannot be read");
+  }
+}
+
+ModelCard card_from(const Json& json, const ModelKind& kind) {
+  ModelCard card{.model = kind.name, .recipe = parse_recipe(json.at("recipe").get<std::string>())};
+  card.settings = Settings(kind.settings, card.recipe);
+  for (const auto& [name, value] : json.at("settings").items()) {
+    card.settings.set(name, value.is_string() ? value.get<std::string>() : value.dump());
+  }
+  card.protocol = find_protocol(json.at("protocol").get<std::string>()).name;
+  json.at("query_time").get_to(card.query_time);
+  json.at("new_only").get_to(card.new_only);
+  json.at("final").get_to(card.final);
+  json.at("seed").get_to(card.seed);
+  json.at("split_seed").get_to(card.split_seed);
+  json.at("timezone").get_to(card.timezone);
+  json.at("stamps").get_to(card.stamps);
+  json.at("best_epoch").get_to(card.best_epoch);
+  for (const Json& record : json.at("curve")) {
+    const Json& mrr = record.at("validation_mrr");
+    card.curve.push_back({record.at("loss").get<double>(), mrr.is_null() ? std::nullopt : std::optional(mrr.get<double>())});
+  }
+  return card;
+}
+
+void put_census(Safetensors& file, const Census& census) {
+  std::vector<std::string> ids;
+  std::vector<std::string> categories;
+  std::vector<double> locations;
+  for (const Place& place : census.places) {
+    ids.push_back(place.id);
+    categories.push_back(place.category);
+    locations.insert(locations.end(), {place.location.latitude, place.location.longitude});
+  }
+  file.put_strings("places.ids", ids);
+  file.put_strings("places.categories", categories);
+  file.put("places.locations", locations, {census.place_count(), 2});
+  file.put("places.checkins", census.checkins);
+  file.put("places.visitors", census.visitors);
+  file.put_strings("places.dropped", census.dropped_places);
+  file.put_strings("users.ids", census.users);
+  file.put("users.last_times", census.last_times);
+  file.put("users.last_places", census.last_places);
+}
+
+std::vector<std::string> get_ids(const Safetensors& file, const std::string& name) {
+  std::vector<std::string> ids = file.get_strings(name);
+  require(std::ranges::adjacent_find(ids, std::greater_equal{}) == ids.end(), "its IDs are out of order");
+  return ids;
+}
+
+Census get_census(const Safetensors& file) {
+  Census census;
+  const std::vector<std::string> ids = get_ids(file, "places.ids");
+  const std::vector<std::string> categories = file.get_strings("places.categories");
+  const int64_t places = std::ssize(ids);
+  require(places > 0 && std::ssize(categories) == places, "its places do not add up");
+  const auto locations = file.get<double>("places.locations", {places, 2});
+  for (int64_t place = 0; place < places; ++place) {
+    census.places.push_back({ids[place], {locations[2 * place], locations[2 * place + 1]}, categories[place]});
+  }
+  census.checkins = file.get<int32_t>("places.checkins", {places});
+  census.visitors = file.get<int32_t>("places.visitors", {places});
+  census.is_new.resize(places);
+  census.dropped_places = get_ids(file, "places.dropped");
+  census.users = get_ids(file, "users.ids");
+  census.last_times = file.get<Instant>("users.last_times", {census.user_count()});
+  census.last_places = file.get<int32_t>("users.last_places", {census.user_count()});
+  require(std::ranges::all_of(census.last_places, [&](int32_t place) { return place >= 0 && place < places; }),
+          "it names a place that it does not have");
+  return census;
+}
+
+}  // namespace
+
+Json to_json(const Settings& settings) {
+  Json json = Json::object();
+  for (const Setting& setting : settings.all()) {
+    json[setting.name] = setting.kind == Setting::Kind::kChoice ? Json(setting.value) : Json::parse(setting.value);
+  }
+  return json;
+}
+
+Json to_json(const ModelCard& card) {
+  Json curve = Json::array();
+  for (const EpochRecord& record : card.curve) {
+    curve.push_back({{"loss", record.loss}, {"validation_mrr", record.validation_mrr ? Json(*record.validation_mrr) : Json()}});
+  }
+  return {{"model", card.model},
+          {"recipe", recipe_name(card.recipe)},
+          {"settings", to_json(card.settings)},
+          {"protocol", card.protocol},
+          {"query_time", card.query_time},
+          {"new_only", card.new_only},
+          {"final", card.final},
+          {"seed", card.seed},
+          {"split_seed", card.split_seed},
+          {"timezone", card.timezone},
+          {"stamps", card.stamps},
+          {"best_epoch", card.best_epoch},
+          {"curve", curve}};
+}
+
+void save_model(const TrainedModel& trained, const std::filesystem::path& path) {
+  Safetensors file;
+  file.metadata = {{"format", "poise"}, {"format_version", std::to_string(kFormatVersion)}, {"card", to_json(trained.card).dump()}};
+  put_census(file, trained.census);
+  for (const Parameter& parameter : trained.model->parameters()) {
+    file.put("weights." + parameter.name, parameter.values.download(), {parameter.values.rows(), parameter.values.columns()});
+  }
+  file.write(path);
+}
+
+ModelFile::ModelFile(const std::filesystem::path& path, std::span<const ModelKind> catalogue) : path_(path) {
+  reading(path, [&] {
+    contents_ = Safetensors::read(path);
+    require(contents_.metadata["format"] == "poise", "another program made it");
+    if (const int version = Json::parse(contents_.metadata["format_version"]); version != kFormatVersion) {
+      throw InputError(fmt::format("{} has format version {}, and this poise reads up to {}; update poise", path.string(), version,
+                                   kFormatVersion));
+    }
+    const Json card = Json::parse(contents_.metadata["card"]);
+    kind_ = &find_named(catalogue, card.at("model").get<std::string>(), "model");
+    card_ = card_from(card, *kind_);
+    census_ = get_census(contents_);
+  });
+}
+
+TrainedModel ModelFile::open(Stream& stream, Log& log) const {
+  TrainedModel trained{card_, census_};
+  const std::vector<int32_t> new_index = trained.census.share_places_with(log);
+  trained.model = kind_->make(stream, trained.census, card_.settings);
+  for (Parameter& parameter : trained.model->parameters()) {
+    const bool per_place = parameter.rows == Parameter::Rows::kPlaces;
+    const int64_t columns = parameter.values.columns();
+    const std::vector<float> saved = reading(path_, [&] {
+      return contents_.get<float>("weights." + parameter.name, {per_place ? census_.place_count() : parameter.values.rows(), columns});
+    });
+    std::vector<float> values(parameter.values.rows() * columns);
+    for (int64_t row = 0; row * columns < std::ssize(saved); ++row) {
+      std::copy_n(&saved[row * columns], columns, &values[(per_place ? new_index[row] : row) * columns]);
+    }
+    parameter.values.upload(values);
+  }
+  return trained;
+}
+
+}  // namespace poise

@@ -1,0 +1,36 @@
+// The model file; docs/model-file.md gives its format.
+#pragma once
+
+#include <filesystem>
+#include <nlohmann/json_fwd.hpp>
+
+#include "models/training/trained_model.h"
+#include "runtime/safetensors.h"
+
+namespace poise {
+
+void save_model(const TrainedModel& trained, const std::filesystem::path& path);
+
+// A model file that has been read and checked, but is on no device yet.
+class ModelFile {
+ public:
+  ModelFile(const std::filesystem::path& path, std::span<const ModelKind> catalogue);
+
+  const ModelCard& card() const { return card_; }
+  const Census& census() const { return census_; }
+
+  // Puts the model on the stream's device. It and `log` are given one list of places, the union of both.
+  TrainedModel open(Stream& stream, Log& log) const;
+
+ private:
+  std::filesystem::path path_;
+  Safetensors contents_;
+  const ModelKind* kind_ = nullptr;
+  ModelCard card_;
+  Census census_;
+};
+
+nlohmann::ordered_json to_json(const Settings& settings);
+nlohmann::ordered_json to_json(const ModelCard& card);
+
+}  // namespace poise

@@ -1,0 +1,66 @@
+#include "models/training/scorer.h"
+
+namespace poise {
+namespace {
+
+// A tile should stay in a CPU's last-level cache, and should be large enough to fill a GPU.
+constexpr int64_t kCpuTileCells = int64_t{2} << 20;
+constexpr int64_t kGpuTileCells = int64_t{64} << 20;
+constexpr int64_t kFewestRows = 32;
+constexpr int64_t kMostRows = 16384;
+constexpr size_t kMostVisits = size_t{4} << 20;
+
+}  // namespace
+
+Scorer::Scorer(Stream& stream, const TrainedModel& trained, const Log& log, const std::string& zone, int columns)
+    : stream_(stream),
+      model_(*trained.model),
+      log_(log),
+      zone_(zone),
+      columns_(columns),
+      most_rows_(std::clamp((stream.device().is_cuda() ? kGpuTileCells : kCpuTileCells) / columns, kFewestRows, kMostRows)),
+      visits_(log) {
+  const std::vector<std::string>& known = trained.census.users;
+  size_t next = 0;  // both lists are sorted
+  for (const std::string& user : log.users) {
+    while (next < known.size() && known[next] < user) ++next;
+    census_users_.push_back(next < known.size() && known[next] == user ? static_cast<int32_t>(next) : -1);
+  }
+}
+
+int Scorer::offset_at(Instant time, Span history) const {
+  if (zone_) return zone_.offset_at(time);
+  return history.empty() ? 0 : log_.checkins[history.end - 1].offset;
+}
+
+bool Scorer::look_at(int32_t user, Span history, std::optional<Instant> time) {
+  visits_.move_to(history);
+  current_user_ = user;
+  current_ = {census_user(user), history};
+  const Model::Reads reads = model_.reads();
+  if (time && reads == Model::Reads::kCheckinsAndTime) current_.local_time = *time + offset_at(*time, history) * kMinute;
+  if (contexts_.empty() || user != last_row_user_) return false;
+  const Context& last = contexts_.back();
+  if (last.history.begin != history.begin || last.local_time != current_.local_time) return false;
+  return reads == Model::Reads::kDistinctPlaces ? visited_[rows() - 1].size() == visits_.places().size() : last.history == history;
+}
+
+void Scorer::add_row() {
+  contexts_.push_back(current_);
+  last_row_user_ = current_user_;
+  visited_.append(visits_.places());
+  visit_counts_.insert(visit_counts_.end(), visits_.counts().begin(), visits_.counts().end());
+}
+
+bool Scorer::full() const { return rows() >= most_rows_ || visited_.values.size() >= kMostVisits; }
+
+Scorer::Scored Scorer::score(Matrix<const int32_t> candidates) {
+  const Scored scored{{stream_.scratch<float>(rows(), columns_), candidates}, visited_.stage(stream_)};
+  model_.score({log_, contexts_, visited_, scored.visited, visit_counts_, scored.tile});
+  contexts_.clear();
+  visited_.clear();
+  visit_counts_.clear();
+  return scored;
+}
+
+}  // namespace poise

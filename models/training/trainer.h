@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+
+#include "models/training/evaluator.h"
+
+namespace poise {
+
+struct EpochReport {
+  int epoch = 0;
+  int last_epoch = 0;  // as far as can be told now
+  EpochRecord record;
+  int64_t validation_queries = 0;
+  int64_t checkins = 0;
+};
+
+struct TrainOptions {
+  std::optional<int> epochs;  // exactly this many; otherwise until validation stops improving
+  std::function<void(const EpochReport&)> on_epoch;
+};
+
+struct TrainSeconds {
+  double train = 0;
+  double evaluate = 0;
+};
+
+// Trains the model that `card` describes on the split's training part, and keeps its best epoch by validation MRR.
+TrainedModel train(Stream& stream, const ModelKind& kind, ModelCard card, const Split& split, const Evaluator& evaluator,
+                   const TrainOptions& options, TrainSeconds& seconds);
+
+// Trains anew on all three parts, for the best number of epochs of an earlier run.
+TrainedModel retrain_on_all(Stream& stream, const ModelKind& kind, const ModelCard& card, const Split& split,
+                            const TrainOptions& options, TrainSeconds& seconds);
+
+}  // namespace poise
