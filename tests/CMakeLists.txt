@@ -1,0 +1,17 @@
+find_package(doctest REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS support/*.cpp runtime/*.cpp kernels/*.cpp models/*.cpp apps/*.cpp)
+add_executable(poise_tests ${sources})
+target_link_libraries(poise_tests PRIVATE poise_cli doctest::doctest LibArchive::LibArchive)
+target_compile_options(poise_tests PRIVATE -O1) # the time goes into compiling these, not into running them
+
+set(suites runtime kernels data models apps)
+if(POISE_WITH_CUDA)
+  add_subdirectory(simt)
+  list(APPEND suites simt)
+endif()
+foreach(suite ${suites})
+  add_test(NAME ${suite} COMMAND poise_tests --test-suite=${suite})
+  # Tests share cores, where spinning threads would starve each other; an empty suite is a mistyped one.
+  set_tests_properties(${suite} PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive FAIL_REGULAR_EXPRESSION "test cases: +0 ")
+endforeach()

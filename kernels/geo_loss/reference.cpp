@@ -4,15 +4,16 @@
 namespace poise {
 
 void check_geo_loss(Trial& trial) {
-  constexpr Hinge kHinge{0.25F, 0.5F};
   for (const bool logarithmic : {true, false}) {
     const HostPairs pairs = trial.pairs();
     GeoReference model(trial, std::ssize(pairs.users), logarithmic);
     const Table earlier_losses = trial.uniform(std::ssize(pairs.users), 1, 0, 1);
-    const auto losses = [&] {
-      std::vector<double> values = reference_hinges(pairs, kHinge.margin, kHinge.weight, [&](int64_t row, int column) {
+    const PairScore score = [&](int64_t row, int column) {
         return model.score(row, pairs.users[row], pairs.places[row][column]);
-      });
+      };
+    const Hinge hinge = hinge_clear_of(pairs, score);
+    const auto losses = [&] {
+      std::vector<double> values = reference_hinges(pairs, hinge, score);
       for (size_t row = 0; row < values.size(); ++row) values[row] += earlier_losses.values[row];
       return values;
     };
@@ -21,7 +22,7 @@ void check_geo_loss(Trial& trial) {
     const GeoLoss op{pairs.device,
                      trial.upload(model.centres),
                      geography,
-                     kHinge,
+                     hinge,
                      trial.upload_column(earlier_losses),
                      trial.sums_for(geography.user_slopes),
                      trial.sums_for(geography.place_slopes),

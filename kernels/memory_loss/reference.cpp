@@ -4,15 +4,16 @@
 namespace poise {
 
 void check_memory_loss(Trial& trial) {
-  constexpr Hinge kHinge{0.25F, 0.5F};
   for (const bool shared_relation : {false, true}) {
     const HostPairs pairs = trial.pairs();
     const int64_t positives = std::ssize(pairs.users);
     MemoryReference model(trial, positives);
-    const auto losses = [&] {
-      return reference_hinges(pairs, kHinge.margin, kHinge.weight, [&](int64_t row, int column) {
+    const PairScore score = [&](int64_t row, int column) {
         return model.score(row, pairs.places[row][column], pairs.places[row][shared_relation ? 0 : column]);
-      });
+      };
+    const Hinge hinge = hinge_clear_of(pairs, score);
+    const auto losses = [&] {
+      return reference_hinges(pairs, hinge, score);
     };
 
     MemoryLoss op{pairs.device,
@@ -20,7 +21,7 @@ void check_memory_loss(Trial& trial) {
                   trial.upload(model.places),
                   trial.upload(model.keys),
                   trial.upload(model.memory),
-                  kHinge,
+                  hinge,
                   shared_relation,
                   trial.upload(std::vector<float>(positives, NAN)),
                   trial.output(positives, trial.sizes.dim)};

@@ -69,17 +69,30 @@ double GeoReference::score(int64_t row, int32_t user, int32_t place) const {
   return slope * (scale.logarithmic ? std::log1p(angle * 6371.0088) : angle * 180 / std::numbers::pi);
 }
 
-std::vector<double> reference_hinges(const HostPairs& pairs, double margin, double weight,
-                                     const std::function<double(int64_t, int)>& score) {
+std::vector<double> reference_hinges(const HostPairs& pairs, Hinge hinge, const PairScore& score) {
   std::vector<double> losses(pairs.places.size());
   for (int64_t row = 0; row < std::ssize(losses); ++row) {
     const double positive = score(row, 0);
     for (int column = 1; column < std::ssize(pairs.places[row]); ++column) {
       if (pairs.places[row][column] == pairs.places[row][0]) continue;
-      losses[row] += weight * std::max(0.0, margin + score(row, column) - positive);
+      losses[row] += hinge.weight * std::max(0.0, hinge.margin + score(row, column) - positive);
     }
   }
   return losses;
+}
+
+Hinge hinge_clear_of(const HostPairs& pairs, const PairScore& score) {
+  const auto margin_at = [](int64_t index) { return 0.25F + static_cast<float>(index) / 1024; };
+  std::vector<double> clearances(64, INFINITY);
+  for (int64_t row = 0; row < std::ssize(pairs.places); ++row) {
+    for (int column = 1; column < std::ssize(pairs.places[row]); ++column) {
+      const double lead = score(row, 0) - score(row, column);
+      for (int64_t index = 0; index < std::ssize(clearances); ++index) {
+        clearances[index] = std::min(clearances[index], std::abs(margin_at(index) - lead));
+      }
+    }
+  }
+  return {margin_at(std::ranges::max_element(clearances) - clearances.begin()), 0.5F};
 }
 
 double sum_of(const std::vector<double>& values) { return std::accumulate(values.begin(), values.end(), 0.0); }

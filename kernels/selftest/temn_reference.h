@@ -1,6 +1,7 @@
 // TEMN's two scores in float64, as the paper writes them. They judge both the training ops and the scoring op.
 #pragma once
 
+#include "kernels/formulas/hinge.h"
 #include "kernels/selftest/trial.h"
 
 namespace poise {
@@ -33,9 +34,13 @@ struct GeoReference {
   double score(int64_t row, int32_t user, int32_t place) const;
 };
 
-// Equations 7 and 18: each positive's hinge, summed over its negatives. score(row, column) follows HostPairs.
-std::vector<double> reference_hinges(const HostPairs& pairs, double margin, double weight,
-                                     const std::function<double(int64_t, int)>& score);
+using PairScore = std::function<double(int64_t row, int column)>;  // follows HostPairs
+
+// Equations 7 and 18: each positive's hinge, summed over its negatives.
+std::vector<double> reference_hinges(const HostPairs& pairs, Hinge hinge, const PairScore& score);
+
+// A hinge whose kink is as far from every pair as a few tries can put it: at the kink there is no gradient to check.
+Hinge hinge_clear_of(const HostPairs& pairs, const PairScore& score);
 
 double sum_of(const std::vector<double>& values);
 

@@ -29,17 +29,26 @@ void check_topic_loss(Trial& trial) {
   Table means = trial.centred(positives, sizes.dim);
   Table weights = trial.uniform(sizes.topics, sizes.dim, -2, 2);
   Table bias = trial.uniform(1, sizes.topics, -1, 1);
+  const auto logit = [&](int64_t row, int topic) {
+    double sum = bias(0, topic);
+    for (int at = 0; at < sizes.dim; ++at) sum += weights(topic, at) * means(row, at);
+    return sum;
+  };
+  // At the kink of the ReLU there is no gradient to check.
+  for (int topic = 0; topic < sizes.topics; ++topic) {
+    for (int64_t row = 0; row < positives; ++row) {
+      if (std::abs(logit(row, topic)) > 1e-5) continue;
+      bias(0, topic) = static_cast<float>(bias(0, topic) + 1e-3);
+      row = -1;
+    }
+  }
 
   // Equations 12 to 14.
   const auto losses = [&] {
     std::vector<double> values = earlier_losses.values;
     for (int64_t row = 0; row < positives; ++row) {
       std::vector<double> odds(sizes.topics);
-      for (int topic = 0; topic < sizes.topics; ++topic) {
-        double logit = bias(0, topic);
-        for (int at = 0; at < sizes.dim; ++at) logit += weights(topic, at) * means(row, at);
-        odds[topic] = std::exp(std::max(logit, 0.0));
-      }
+      for (int topic = 0; topic < sizes.topics; ++topic) odds[topic] = std::exp(std::max(logit(row, topic), 0.0));
       const double total = sum_of(odds);
       for (int topic = 0; topic < sizes.topics; ++topic) {
         values[row] -= scales(row, 0) * targets(users[row], topic) * std::log(odds[topic] / total);

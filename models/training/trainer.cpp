@@ -70,9 +70,10 @@ class Run {
 
 }  // namespace
 
+// The paper's SGD spends its first sixty epochs on a plateau.
 std::vector<Setting> stopping_settings() {
-  return {Setting::integer("patience", 8, {1, 1e6}, "stop after this many epochs without a better validation MRR"),
-          Setting::integer("max_epochs", 200, {1, 1e6}, "stop here at the latest")};
+  return {Setting::integer("patience", 8, {1, 1e6}, "stop after this many epochs without a better validation MRR").in_paper(100),
+          Setting::integer("max_epochs", 200, {1, 1e6}, "stop here at the latest").in_paper(1000)};
 }
 
 TrainedModel train(Stream& stream, const ModelKind& kind, ModelCard start, const Split& split, const Evaluator& evaluator,

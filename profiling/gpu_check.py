@@ -1,0 +1,134 @@
+"""Checks poise on a real GPU. Run it in the folder that `make gpu-check` packs; it needs a driver, compute-sanitizer
+and PyTorch, and no network. It goes on past a failure and ends in one table."""
+
+import argparse
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from programs import PAPER_SIZE, Programs
+
+SMALL_CITY = (200_000, 1_000, 5_000)
+SANITIZER_SECONDS = 60
+MRR_TOLERANCE = 0.01  # training amplifies rounding, so two back ends drift apart as two seeds do
+HIT_TOLERANCE = 0.02
+LEAST_SPEEDUP = 10
+
+Check = Callable[[], str]
+
+
+def require(holds: bool, detail: str) -> str:
+    if not holds:
+        raise RuntimeError(detail)
+    return detail
+
+
+def check_selftest(programs: Programs) -> str:
+    result = programs.poise("selftest", "--device", "cuda")
+    return require(result["passed"], f"{len(result['checks'])} checks")
+
+
+def check_primitives(programs: Programs) -> str:
+    hardware, executor = (programs.run(f"primitives_{name}").splitlines() for name in ("hardware", "executor"))
+    different = [index for index, (one, other) in enumerate(zip(hardware, executor, strict=True)) if one != other]
+    return require(bool(hardware) and not different, f"{len(hardware)} primitives, different: {different or 'none'}")
+
+
+def check_sanitizer(programs: Programs, tool: str) -> str:
+    """racecheck slows a kernel a hundredfold, so it gets one size."""
+    sanitizer = shutil.which("compute-sanitizer") or "/usr/local/cuda/bin/compute-sanitizer"
+    run = partial(programs.run, "poise", under=(sanitizer, "--tool", tool, "--error-exitcode", "9"), timeout=SANITIZER_SECONDS)
+    run("selftest", "--device", "cuda", *(("--size", "users=9") if tool == "racecheck" else ()))
+    quick = ("--epochs", 1, "--set", "sweeps=2", "--out", programs.model)
+    output = run("train", programs.city(2_000, 30, 100), "--model", "temn", "--device", "cuda", *quick)
+    return output.splitlines()[-1].strip("= ")
+
+
+def check_model(programs: Programs, data: Path, model: str) -> str:
+    """Trains on both devices, twice on the GPU, and scores the GPU's file on the CPU."""
+    cpu = programs.train(data, "--model", model, "--device", "cpu")
+    programs.train(data, "--model", model, "--device", "cuda")
+    first_file = programs.model.read_bytes()
+    cuda = programs.train(data, "--model", model, "--device", "cuda")
+    require(programs.model.read_bytes() == first_file, "two runs with one seed gave different files")
+    moved = programs.poise("evaluate", programs.model, data, "--device", "cpu")
+    cpu_mrr, cuda_mrr, moved_mrr = (result["test"]["all"]["mrr"] for result in (cpu, cuda, moved))
+    require(abs(moved_mrr - cuda_mrr) < 1e-4, f"one file gave MRR {cuda_mrr:.5f} on CUDA and {moved_mrr:.5f} on the CPU")
+    first, second = (
+        [row["place"] for row in programs.poise("recommend", programs.model, data, "--device", device)["recommendations"]]
+        for device in ("cpu", "cuda")
+    )
+    agreement = sum(one == other for one, other in zip(first, second, strict=True)) / len(first)
+    require(agreement > 0.999, f"only {agreement:.2%} of recommendations agree")
+    return require(
+        abs(cpu_mrr - cuda_mrr) < MRR_TOLERANCE,
+        f"MRR {cpu_mrr:.4f} | {cuda_mrr:.4f}, training {cpu['seconds']['train']:.2f} | {cuda['seconds']['train']:.2f} s",
+    )
+
+
+def check_temn_speed(programs: Programs, data: Path, epochs: int) -> str:
+    from benchmark import compare_temn  # noqa: PLC0415 (a broken PyTorch must fail this check alone)
+
+    result = compare_temn(programs, data, programs.split(data), "cuda", epochs, compile_too=True)
+    return require(result.speedup >= LEAST_SPEEDUP and result.quality > result.peer_quality - HIT_TOLERANCE, str(result))
+
+
+def check_gibbs_speed(programs: Programs, topics: int) -> str:
+    seconds, files = [], []
+    for device in ("cpu", "cuda"):
+        result = programs.train(programs.city(*PAPER_SIZE), "--model", "lda", "--set", f"topics={topics}", "--device", device)
+        seconds.append(result["seconds"]["train"])
+        files.append(programs.model.read_bytes())
+    require(files[0] == files[1], "the CPU and the GPU gave different files")
+    return f"identical files, training {seconds[0]:.2f} | {seconds[1]:.2f} s"
+
+
+def plan(programs: Programs, data: Path) -> dict[str, Check]:
+    checks: dict[str, Check] = {
+        "selftest": partial(check_selftest, programs),
+        "primitives": partial(check_primitives, programs),
+    }
+    for tool in ("memcheck", "initcheck", "synccheck", "racecheck"):
+        checks[tool] = partial(check_sanitizer, programs, tool)
+    for model in programs.poise("models"):
+        checks[model] = partial(check_model, programs, data, model)
+    checks["speed-temn-small"] = partial(check_temn_speed, programs, data, 30)
+    checks["speed-temn-large"] = lambda: check_temn_speed(programs, programs.city(*PAPER_SIZE), 5)
+    for topics in (10, 100):
+        checks[f"speed-lda-{topics}"] = partial(check_gibbs_speed, programs, topics)
+    return checks
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, help="check-ins to use in place of the small synthetic city")
+    parser.add_argument("--only", nargs="+", default=[""], metavar="NAME", help="run the checks that start with these")
+    arguments = parser.parse_args()
+    table, failures = [], 0
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        subprocess.run(["tar", "-xzf", Path(__file__).parent / "programs.tar.gz", "-C", scratch], check=True)
+        programs = Programs(scratch / "bin", scratch, scratch / "lib")
+        for title, check in plan(programs, arguments.data or programs.city(*SMALL_CITY)).items():
+            if not title.startswith(tuple(arguments.only)):
+                continue
+            start = time.perf_counter()
+            try:
+                verdict, detail = "ok", check()
+            except Exception as error:  # noqa: BLE001 (whatever fails, the other checks still run)
+                print(f"{title} failed: {error}", file=sys.stderr, flush=True)
+                verdict, detail = "FAILED", (str(error) or repr(error)).strip().splitlines()[-1][:200]
+                failures += 1
+            table.append(f"{title:<17} {verdict:<6} {time.perf_counter() - start:4.0f} s  {detail}")
+            print(f"{title}: {verdict}", file=sys.stderr, flush=True)
+    print("Pairs are CPU | CUDA.", *table, sep="\n")
+    return 1 if failures or not table else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,135 @@
+// The calls of the CUDA runtime that poise makes, defined against the toolkit's header. Queued work runs only when the
+// host waits for it, so a missing synchronisation always shows.
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+#include <cstring>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "tests/simt/scheduler.h"
+
+namespace simt {
+namespace {
+
+constexpr size_t kDefaultSharedBytes = size_t{48} << 10;
+constexpr size_t kMostSharedBytes = size_t{163} << 10;  // as on sm_80
+
+struct Driver {
+  std::vector<std::function<std::string()>> queue;  // each returns its fault, if any
+  std::map<const void*, size_t> shared_allowances;
+  std::string fault;
+  bool fault_is_pending = false;
+};
+
+Driver& driver() {
+  static Driver instance;
+  return instance;
+}
+
+void drain() {
+  const DeviceMemory::Access access(device_memory());
+  for (const auto& work : std::exchange(driver().queue, {})) {
+    if (driver().fault_is_pending) return;
+    if (std::string fault = work(); !fault.empty()) {
+      driver().fault = std::move(fault);
+      driver().fault_is_pending = true;
+    }
+  }
+}
+
+cudaError_t enqueue(std::function<void()> work) {
+  driver().queue.emplace_back([work = std::move(work)] {
+    work();
+    return std::string();
+  });
+  return cudaSuccess;
+}
+
+}  // namespace
+
+cudaError_t allow_shared_memory(const void* kernel, int bytes) {
+  if (std::cmp_greater(bytes, kMostSharedBytes)) return cudaErrorInvalidValue;
+  driver().shared_allowances[kernel] = bytes;
+  return cudaSuccess;
+}
+
+cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel, std::function<void()> thread_body) {
+  const dim3 grid = config.gridDim;
+  const dim3 block = config.blockDim;
+  if (grid.y * grid.z * block.y * block.z != 1) return cudaErrorNotSupported;
+  if (grid.x == 0 || grid.x > INT32_MAX || block.x == 0 || block.x > kMostThreads) return cudaErrorInvalidConfiguration;
+  if (config.dynamicSmemBytes > driver().shared_allowances.try_emplace(kernel, kDefaultSharedBytes).first->second) {
+    return cudaErrorInvalidValue;
+  }
+  driver().queue.emplace_back(
+      [work = Kernel{grid.x, block.x, config.dynamicSmemBytes, std::move(thread_body)}] { return run_kernel(work); });
+  return cudaSuccess;
+}
+
+}  // namespace simt
+
+using simt::device_memory;
+
+cudaError_t cudaGetDeviceCount(int* count) {
+  *count = 1;
+  return cudaSuccess;
+}
+
+cudaError_t cudaSetDevice(int device) { return device == 0 ? cudaSuccess : cudaErrorInvalidDevice; }
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
+  *properties = {.name = "SIMT executor"};
+  properties->major = 8;
+  properties->multiProcessorCount = 3;  // few, so that small inputs still give a block several rows
+  properties->sharedMemPerBlockOptin = simt::kMostSharedBytes;
+  return cudaSetDevice(device);
+}
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
+  *stream = nullptr;
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamSynchronize(cudaStream_t /*stream*/) {
+  simt::drain();
+  return std::exchange(simt::driver().fault_is_pending, false) ? cudaErrorLaunchFailure : cudaSuccess;
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t stream) { return cudaStreamSynchronize(stream); }
+
+cudaError_t cudaMalloc(void** address, size_t bytes) {
+  *address = device_memory().allocate(bytes);
+  return *address == nullptr ? cudaErrorMemoryAllocation : cudaSuccess;
+}
+
+cudaError_t cudaFree(void* address) {
+  simt::drain();
+  return device_memory().release(address) ? cudaSuccess : cudaErrorInvalidValue;
+}
+
+cudaError_t cudaMemsetAsync(void* address, int value, size_t bytes, cudaStream_t /*stream*/) {
+  if (!device_memory().holds(address, bytes)) return cudaErrorInvalidValue;
+  return simt::enqueue([=] { std::memset(address, value, bytes); });
+}
+
+cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind, cudaStream_t /*stream*/) {
+  if (kind == cudaMemcpyHostToDevice && device_memory().holds(to, bytes)) {
+    // Pageable memory is staged before the call returns.
+    return simt::enqueue([to, staged = std::string(static_cast<const char*>(from), bytes)] { staged.copy(static_cast<char*>(to), staged.size()); });
+  }
+  if (kind != cudaMemcpyDeviceToHost || !device_memory().holds(from, bytes)) return cudaErrorInvalidValue;
+  simt::DeviceMemory::poison(to, bytes);
+  return simt::enqueue([=] { std::memcpy(to, from, bytes); });
+}
+
+const char* cudaGetErrorString(cudaError_t status) {
+  switch (status) {
+    case cudaErrorLaunchFailure:
+      return simt::driver().fault.c_str();
+    case cudaErrorInvalidConfiguration:
+      return "invalid configuration argument";
+    default:
+      return "invalid argument";
+  }
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
