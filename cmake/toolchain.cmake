@@ -30,9 +30,9 @@ if(POISE_CUDA AND CMAKE_CUDA_COMPILER)
   find_package(CUDAToolkit 12 REQUIRED)
   set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20) # CMake 3.25 does not know this flag
   set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
-  # A kernel that spills or uses local memory fails the build.
+  # A kernel that spills or uses local memory is a warning, and so an error in CI.
   add_compile_options(
-    "$<$<COMPILE_LANGUAGE:CUDA>:-lineinfo;--expt-relaxed-constexpr;-Xptxas=-warn-spills,-warn-lmem-usage,-Werror>")
+    "$<$<COMPILE_LANGUAGE:CUDA>:-lineinfo;--expt-relaxed-constexpr;-Xptxas=-warn-spills,-warn-lmem-usage>")
 else()
   message(STATUS "Building for the CPU alone")
 endif()

@@ -7,7 +7,7 @@ namespace poise {
 RowShard::RowShard(Backend& backend, int64_t rows, int stride)
     : slots_(rows),
       rows_(rows),
-      values_(backend.allocate(std::max<size_t>(rows * stride * sizeof(float), 1)), Release{&backend}),
+      values_(backend.allocate((rows + kRowsAhead) * stride * sizeof(float)), Release{&backend}),
       stride_(stride) {}
 
 Matrix<float> RowShard::open_all(int columns) {
@@ -23,6 +23,7 @@ RowSums::RowSums(Stream& stream, Matrix<const float> table) : table_(table) {
   }
   for (int worker = 0; worker < stream.threads(); ++worker) {
     shards_.emplace_back(stream.backend(), table.rows, table.stride);
+    totals_.emplace_back(stream.backend(), table.rows, table.stride);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <vector>
 
+#include "kernels/cpu/prefetch.h"
 #include "runtime/tensor.h"
 #include "runtime/threads.h"
 
@@ -24,18 +25,30 @@ class alignas(64) RowShard {
     return slot < size_ && rows_[slot] == row ? values_at(slot) : nullptr;
   }
 
-  // The row's sums, zero at first.
+  // The sums of a padded row, zero at first.
   float* open(int32_t row) {
     if (float* values = find(row)) return values;
     slots_[row] = size_;
     rows_[size_] = row;
     float* values = values_at(size_++);
-    if (stride_ == 1) {
-      *values = 0;
-    } else {
-      for (int at = 0; at < stride_; at += kRowAlignment) std::memset(values + at, 0, sizeof(float) * kRowAlignment);
+    for (int at = 0; at < stride_; at += kRowAlignment) {
+      std::memset(values + at, 0, sizeof(float) * kRowAlignment);
     }
+    prefetch_row_to_write(values + int64_t{kRowsAhead} * stride_, stride_);  // another core has read it since
     return values;
+  }
+
+  // For a table of scalars. Whether a row is new cannot be predicted, so there is no branch.
+  void add_scalar(int32_t row, float value) {
+    const int32_t known = slots_[row];
+    const int32_t is_open = static_cast<int32_t>(known < size_) & static_cast<int32_t>(rows_[known] == row);
+    const int32_t slot = size_ + ((known - size_) & -is_open);
+    auto* values = static_cast<float*>(values_.get());
+    values[size_] = 0;
+    values[slot] += value;
+    slots_[row] = slot;
+    rows_[slot] = row;
+    size_ += 1 - is_open;
   }
 
   // All rows of a small table that is only ever opened whole.
@@ -44,6 +57,8 @@ class alignas(64) RowShard {
   void clear() { size_ = 0; }
 
  private:
+  static constexpr int kRowsAhead = 8;
+
   std::vector<int32_t> slots_;
   std::vector<int32_t> rows_;
   Allocation values_;  // room for every row, of which only the part in use is ever resident
@@ -68,6 +83,8 @@ class RowSums {
 
   RowShard& shard(Worker worker) { return shards_[worker.index]; }
   std::vector<RowShard>& shards() { return shards_; }
+  // Room for a worker to add up the shards of the rows that it owns.
+  RowShard& totals(Worker worker) { return totals_[worker.index]; }
   FixedPointRows fixed_point() const { return {sums_.matrix(), stamps_.view().data, stamp_}; }
 
   // Begins the next step. On a GPU, whoever consumed the sums must have zeroed them.
@@ -79,6 +96,7 @@ class RowSums {
  private:
   Matrix<const float> table_;
   std::vector<RowShard> shards_;
+  std::vector<RowShard> totals_;
   Tensor<unsigned long long> sums_;  // NOLINT(google-runtime-int)
   Tensor<int32_t> stamps_;
   int32_t stamp_ = 1;

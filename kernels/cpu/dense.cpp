@@ -110,43 +110,76 @@ void transpose_tile(Matrix<const float> source, Matrix<float> result) {
   }
 }
 
-void dot_each_row(Matrix<const float> first, Matrix<const float> second, float* dots) {
-  for (int64_t row = 0; row < first.rows; ++row) {
-    Vector sum = hn::Zero(kFloats);
-    for (int at = 0; at < first.columns; at += kLanes) {
-      sum = hn::MulAdd(hn::Load(kFloats, &first(row, at)), hn::Load(kFloats, &second(row, at)), sum);
-    }
-    dots[row] = hn::GetLane(hn::SumOfLanes(kFloats, sum));
+// Lane i of the result combines the lanes of vector_of(first + i). A tree over all the vectors takes a third of the
+// shuffles of reducing each one.
+template <int kCount = kLanes, class VectorOf, class Combine>
+HWY_INLINE Vector reduce_each(int first, const VectorOf& vector_of, [[maybe_unused]] const Combine& combine) {
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (kCount > 1) {
+    const Vector low = reduce_each<kCount / 2>(first, vector_of, combine);
+    const Vector high = reduce_each<kCount / 2>(first + kCount / 2, vector_of, combine);
+    return combine(hn::ConcatEven(kFloats, high, low), hn::ConcatOdd(kFloats, high, low));
+  }
+#endif
+  return vector_of(first);
+}
+
+// Folds the vectors of a row with `combine`, and then its lanes, for the rows from `first` on. Rows past the end
+// repeat the last one.
+template <class Load, class Combine>
+HWY_INLINE Vector reduce_rows(Matrix<const float> shape, int64_t first, const Load& load, const Combine& combine) {
+  const auto fold_row = [&](int index) HWY_ATTR {
+    const int64_t row = std::min(first + index, shape.rows - 1);
+    Vector folded = load(row, 0);
+    for (int at = kLanes; at < shape.columns; at += kLanes) folded = combine(folded, load(row, at));
+    return folded;
+  };
+  return reduce_each(0, fold_row, combine);
+}
+
+struct Sum {
+  HWY_INLINE Vector operator()(Vector first, Vector second) const { return hn::Add(first, second); }
+};
+struct Maximum {
+  HWY_INLINE Vector operator()(Vector first, Vector second) const { return hn::Max(first, second); }
+};
+
+HWY_FLATTEN void dot_each_row(Matrix<const float> first, Matrix<const float> second, float* dots) {
+  const auto product = [&](int64_t row, int at) HWY_ATTR {
+    return hn::Mul(hn::Load(kFloats, &first(row, at)), hn::Load(kFloats, &second(row, at)));
+  };
+  for (int64_t row = 0; row < first.rows; row += kLanes) {
+    const Vector sums = first.columns > 0 ? reduce_rows(first, row, product, Sum{}) : hn::Zero(kFloats);
+    hn::BlendedStore(sums, hn::FirstN(kFloats, std::min<int64_t>(first.rows - row, kLanes)), kFloats, dots + row);
   }
 }
 
-// Three passes over all rows, so that the long latencies of different rows overlap.
-HWY_FLATTEN void softmax_each_row(Matrix<float> rows, float* log_normalisers) {
+// `rows` has at most one row per lane.
+HWY_INLINE void softmax_group(Matrix<float> rows, float* log_normalisers) {
   const Vector lowest = hn::Set(kFloats, std::numeric_limits<float>::lowest());
   const auto in_row = [&](int at) HWY_ATTR { return hn::FirstN(kFloats, std::max(rows.columns - at, 0)); };
+  const auto load = [&](int64_t row, int at) HWY_ATTR { return hn::Load(kFloats, &rows(row, at)); };
+  HWY_ALIGN float tops[kLanes];
+  HWY_ALIGN float scales[kLanes];
+  hn::Store(reduce_rows(rows, 0, [&](int64_t row, int at) HWY_ATTR { return hn::IfThenElse(in_row(at), load(row, at), lowest); }, Maximum{}),
+            kFloats, tops);
   for (int64_t row = 0; row < rows.rows; ++row) {
-    Vector top = lowest;
-    for (int at = 0; at < rows.columns; at += kLanes) {
-      top = hn::Max(top, hn::IfThenElse(in_row(at), hn::Load(kFloats, &rows(row, at)), lowest));
-    }
-    top = hn::MaxOfLanes(kFloats, top);
-    if (log_normalisers != nullptr) log_normalisers[row] = hn::GetLane(top);
-    for (int at = 0; at < rows.stride; at += kLanes) {
-      hn::Store(hn::Sub(hn::Load(kFloats, &rows(row, at)), top), kFloats, &rows(row, at));
+    for_lanes(rows.stride, [values = rows.row(row), top = tops[row]](int64_t at) { values[at] = fast_exp(values[at] - top); });
+  }
+  const Vector sums = reduce_rows(rows, 0, [&](int64_t row, int at) HWY_ATTR { return hn::IfThenElseZero(in_row(at), load(row, at)); }, Sum{});
+  hn::Store(hn::Div(hn::Set(kFloats, 1), sums), kFloats, scales);
+  for (int at = 0; at < rows.stride; at += kLanes) {
+    for (int64_t row = 0; row < rows.rows; ++row) {
+      hn::Store(hn::IfThenElseZero(in_row(at), hn::Mul(load(row, at), hn::Set(kFloats, scales[row]))), kFloats, &rows(row, at));
     }
   }
-  for_lanes(rows.rows * rows.stride, [data = rows.data](int64_t at) { data[at] = fast_exp(data[at]); });
-  for (int64_t row = 0; row < rows.rows; ++row) {
-    Vector sum = hn::Zero(kFloats);
-    for (int at = 0; at < rows.columns; at += kLanes) {
-      sum = hn::Add(sum, hn::IfThenElseZero(in_row(at), hn::Load(kFloats, &rows(row, at))));
-    }
-    sum = hn::SumOfLanes(kFloats, sum);
-    if (log_normalisers != nullptr) log_normalisers[row] += fast_log(hn::GetLane(sum));
-    for (int at = 0; at < rows.stride; at += kLanes) {
-      const Vector share = hn::Div(hn::Load(kFloats, &rows(row, at)), sum);
-      hn::Store(hn::IfThenElseZero(in_row(at), share), kFloats, &rows(row, at));
-    }
+  if (log_normalisers == nullptr) return;
+  for (int64_t row = 0; row < rows.rows; ++row) log_normalisers[row] = tops[row] - fast_log(scales[row]);
+}
+
+HWY_FLATTEN void softmax_each_row(Matrix<float> rows, float* log_normalisers) {
+  for (int64_t first = 0; first < rows.rows; first += kLanes) {
+    softmax_group(rows.slice({first, std::min(first + kLanes, rows.rows)}), log_normalisers == nullptr ? nullptr : log_normalisers + first);
   }
 }
 

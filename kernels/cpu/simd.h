@@ -1,6 +1,7 @@
 // How CPU paths are vectorised: scalar formulas in loops of fixed width, compiled once per instruction set.
 #pragma once
 
+#include "kernels/cpu/prefetch.h"
 #include "runtime/stream.h"
 #include "runtime/threads.h"
 
@@ -21,10 +22,6 @@ POISE_INLINE void for_lanes(int64_t count, const Body& body) {
 #pragma omp simd
     for (int64_t lane = 0; lane < kRowAlignment; ++lane) body(first + lane);
   }
-}
-
-POISE_INLINE void prefetch_row(const void* row, int stride) {
-  for (int at = 0; at < stride; at += kRowAlignment) __builtin_prefetch(static_cast<const float*>(row) + at);
 }
 
 // Calls body(worker, workspace) in parallel, with a Workspace(stream, arguments...) of scratch memory for each worker.

@@ -19,6 +19,16 @@ POISE_INLINE T greater(T first, std::type_identity_t<T> second) {
   return second > first ? second : first;
 }
 
+// condition ? first : second. GCC turns a chain of ?: into branches, and then cannot vectorise the loop.
+POISE_INLINE float pick(bool condition, float first, float second) {
+#ifdef __CUDA_ARCH__
+  return condition ? first : second;
+#else
+  const int32_t mask = -static_cast<int32_t>(condition);
+  return std::bit_cast<float>((std::bit_cast<int32_t>(first) & mask) | (std::bit_cast<int32_t>(second) & ~mask));
+#endif
+}
+
 POISE_INLINE bool is_finite(float x) { return fabsf(x) <= 0x1.fffffeP127F; }
 
 // c0 + c1 x + c2 x^2 + ...
@@ -62,10 +72,10 @@ POISE_INLINE float fast_log(float x) {
 // For x in [0, 1].
 POISE_INLINE float fast_asin(float x) {
   const bool reflect = x > 0.5F;
-  const float square = reflect ? 0.5F * (1 - x) : x * x;
-  const float angle = (reflect ? sqrtf(square) : x) *
+  const float square = pick(reflect, 0.5F * (1 - x), x * x);
+  const float angle = pick(reflect, sqrtf(square), x) *
                       polynomial(square, 1.F, 0.16666752F, 0.07495300F, 0.04547003F, 0.02418131F, 0.04216320F);
-  return reflect ? std::numbers::pi_v<float> / 2 - 2 * angle : angle;
+  return pick(reflect, std::numbers::pi_v<float> / 2 - 2 * angle, angle);
 }
 
 }  // namespace poise

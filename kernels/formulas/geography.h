@@ -15,11 +15,12 @@ struct alignas(16) Point {
 };
 
 // Negative where either location is unknown.
-POISE_INLINE float squared_chord(const Point& from, float x, float y, float z, float known) {
-  const float chord = (from.x - x) * (from.x - x) + (from.y - y) * (from.y - y) + (from.z - z) * (from.z - z);
-  return from.known * known > 0 ? chord : -1.F;
+POISE_INLINE float squared_chord(float dx, float dy, float dz, float both_known) {
+  return pick(both_known > 0, dx * dx + dy * dy + dz * dz, -1.F);
 }
-POISE_INLINE float squared_chord(const Point& from, Point to) { return squared_chord(from, to.x, to.y, to.z, to.known); }
+POISE_INLINE float squared_chord(Point from, Point to) {
+  return squared_chord(from.x - to.x, from.y - to.y, from.z - to.z, from.known * to.known);
+}
 
 // How a great-circle distance enters a score.
 struct DistanceScale {
@@ -27,11 +28,11 @@ struct DistanceScale {
   float neutral = 0;        // stands in for an unknown distance
 
   POISE_INLINE float operator()(float squared_chord) const {
-    const float radians = 2 * fast_asin(lesser(0.5F * sqrtf(greater(squared_chord, 0.F)), 1.F));
+    const float half_chord = 0.5F * sqrtf(fabsf(squared_chord));
+    const float radians = 2 * fast_asin(pick(half_chord < 1, half_chord, 1.F));
     const float log_km = fast_log(1 + radians * static_cast<float>(kEarthRadiusKm));
     const float degrees = radians * (180 / std::numbers::pi_v<float>);
-    const float distance = logarithmic ? log_km : degrees;
-    return squared_chord < 0 ? neutral : distance;
+    return pick(squared_chord < 0, neutral, pick(logarithmic, log_km, degrees));
   }
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/view.h"
+#include "kernels/formulas/elementary.h"
 
 namespace poise {
 
@@ -9,17 +9,13 @@ struct Hinge {
   float margin = 0;
   float weight = 1;
 
-  struct Result {
-    float loss = 0;
-    float slope = 0;  // the derivative by the negative score; that by the positive is its opposite
-  };
-
-  // `counts` is false for a pair that is to be ignored. A NaN score gives a NaN loss, so divergence is seen.
-  POISE_INLINE Result operator()(float positive, float negative, bool counts) const {
-    const float violation = margin + negative - positive;
-    const float slope = counts && violation > 0 ? weight : 0.F;
-    return {slope * violation, slope};
+  // The derivative by the negative score; that by the positive is its opposite. Zero for a pair that does not count.
+  POISE_INLINE float slope(float positive, float negative, bool counts) const {
+    return pick(counts, pick(margin + negative - positive > 0, weight, 0), 0);
   }
+
+  // A NaN score gives a NaN loss, even with a slope of zero, so divergence is seen.
+  POISE_INLINE float loss(float positive, float negative, float slope) const { return slope * (margin + negative - positive); }
 };
 
 }  // namespace poise

@@ -27,11 +27,11 @@ struct OptimiserStep {
     first = kFirstDecay * first + (1 - kFirstDecay) * gradient;
     second = kSecondDecay * second + (1 - kSecondDecay) * gradient * gradient;
     const float adaptive = first / (sqrtf(second) + kEpsilon);
-    return weight - rate * (adam ? adaptive : gradient);
+    return weight - rate * pick(adam, adaptive, gradient);
   }
 };
 
 // What brings a row of this squared length back into the unit ball.
-POISE_INLINE float unit_ball_scale(float squared_norm) { return squared_norm > 1 ? 1 / sqrtf(squared_norm) : 1.F; }
+POISE_INLINE float unit_ball_scale(float squared_norm) { return pick(squared_norm > 1, 1 / sqrtf(squared_norm), 1); }
 
 }  // namespace poise

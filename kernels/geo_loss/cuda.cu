@@ -12,7 +12,19 @@ namespace {
 constexpr int kThreads = 128;
 constexpr int kTeam = 8;
 
-__global__ void __launch_bounds__(kThreads) geo_loss_kernel(const GeoLoss op, const FixedPointRows users,
+struct Scored {
+  float distance;
+  float score;
+};
+
+__device__ __forceinline__ Scored score_pair(const GeoLoss& op, int64_t row, int column) {
+  const Geography& geography = op.geography;
+  const int32_t place = op.pairs.place(row, column);
+  const float distance = geography.scale(squared_chord(op.centres[row], geography.locations[place]));
+  return {distance, geo_score(geography.user_slopes[op.pairs.users[row]], geography.place_slopes[place], geography.shared_slope[0], distance)};
+}
+
+__global__ void __launch_bounds__(kThreads, 4) geo_loss_kernel(const GeoLoss op, const FixedPointRows users,
                                                             const FixedPointRows places, const FixedPointRows shared) {
   await_previous_kernel();
   const int64_t row = grid_index() / kTeam;
@@ -23,15 +35,15 @@ __global__ void __launch_bounds__(kThreads) geo_loss_kernel(const GeoLoss op, co
   float total_slope = 0;
   float to_user = 0;
   if (in_batch) {
-    positive_distance = op.geography.scale(op.chord(row, 0));
-    const float positive = op.score(row, 0, positive_distance);
+    const Scored positive = score_pair(op, row, 0);
+    positive_distance = positive.distance;
     for (int column = 1 + member; column < op.pairs.width(); column += kTeam) {
-      const float distance = op.geography.scale(op.chord(row, column));
-      const Hinge::Result result = op.hinge(positive, op.score(row, column, distance), op.pairs.counts(row, column));
-      loss += result.loss;
-      total_slope += result.slope;
-      to_user += result.slope * (distance - positive_distance);
-      if (result.slope != 0) add_to(places, op.pairs.place(row, column), 0, result.slope * distance);
+      const Scored negative = score_pair(op, row, column);
+      const float slope = op.hinge.slope(positive.score, negative.score, op.pairs.counts(row, column));
+      loss += op.hinge.loss(positive.score, negative.score, slope);
+      total_slope += slope;
+      to_user += slope * (negative.distance - positive.distance);
+      if (slope != 0) add_to(places, op.pairs.place(row, column), 0, slope * negative.distance);
     }
   }
   const float to_shared = warp_sum(to_user);

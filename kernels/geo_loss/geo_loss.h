@@ -22,14 +22,6 @@ struct GeoLoss {
 
   void on_cpu(Stream& stream) const;
   void on_cuda(Stream& stream) const;
-
-  POISE_INLINE float chord(int64_t row, int column) const {
-    return squared_chord(centres[row], geography.locations[pairs.place(row, column)]);
-  }
-  POISE_INLINE float score(int64_t row, int column, float distance) const {
-    return geo_score(geography.user_slopes[pairs.users[row]], geography.place_slopes[pairs.place(row, column)],
-                     geography.shared_slope[0], distance);
-  }
 };
 
 }  // namespace poise

@@ -43,7 +43,7 @@ struct alignas(64) Lanes {
   T at[kSliceWidth];
 };
 
-POISE_INLINE void load_weights(const Sampler& sampler, const Workspace& work, int64_t first, int64_t next) {
+void load_weights(const Sampler& sampler, const Workspace& work, int64_t first, int64_t next) {
   const int stride = work.rows.stride;
   const TopicPriors priors = sampler.priors;
   for (int lane = 0; lane < kSliceWidth; ++lane) {
@@ -60,7 +60,7 @@ POISE_INLINE void load_weights(const Sampler& sampler, const Workspace& work, in
 }
 
 // `drawn` comes in as the previous step's topics, which have yet to be counted.
-POISE_INLINE void draw_topics(TopicPriors priors, const Workspace& work, const Lanes<int32_t>& own,
+void draw_topics(TopicPriors priors, const Workspace& work, const Lanes<int32_t>& own,
                               const Lanes<float>& uniform, Lanes<int32_t>& drawn) {
   const auto topics = static_cast<int>(work.sums.rows);
   float* __restrict sums = work.sums.data;
@@ -81,7 +81,7 @@ POISE_INLINE void draw_topics(TopicPriors priors, const Workspace& work, const L
   drawn = below;
 }
 
-POISE_INLINE void record_changes(const Tokens& tokens, Workspace& work, int64_t slice, int64_t first,
+void record_changes(const Tokens& tokens, Workspace& work, int64_t slice, int64_t first,
                                  const Lanes<int32_t>& own, const Lanes<int32_t>& drawn) {
   uint32_t changed = 0;
 #pragma omp simd reduction(| : changed)
@@ -148,8 +148,8 @@ void merge(View<const Workspace> workspaces, Matrix<int32_t> counts, int32_t Cha
     const View<const Change> changes{workspaces[worker].changes, workspaces[worker].change_count};
     for (int64_t index = 0; index < changes.size; ++index) {
       const Change& ahead = changes[std::min(index + kPrefetchDistance, changes.size - 1)];
-      __builtin_prefetch(&counts(ahead.*row, ahead.from), 1);
-      __builtin_prefetch(&counts(ahead.*row, ahead.to), 1);
+      prefetch_row_to_write(&counts(ahead.*row, ahead.from), 1);
+      prefetch_row_to_write(&counts(ahead.*row, ahead.to), 1);
       const Change change = changes[index];
       --counts(change.*row, change.from);
       ++counts(change.*row, change.to);

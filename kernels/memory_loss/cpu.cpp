@@ -43,7 +43,7 @@ struct Workspace {
 };
 
 // Leaves the losses, and the score gradients of all pairs. `next` is the following tile.
-POISE_INLINE void forward(const MemoryLoss& op, const Workspace& work, Span rows, Span next) {
+void forward(const MemoryLoss& op, const Workspace& work, Span rows, Span next) {
   const int width = op.pairs.width();
   const int stride = op.means.stride;
   const Span pairs{0, rows.size() * width};
@@ -73,7 +73,7 @@ POISE_INLINE void forward(const MemoryLoss& op, const Workspace& work, Span rows
 }
 
 // Moves the active pairs to the front, turning their residuals into gradients. Returns their number.
-POISE_INLINE int pack_active(const MemoryLoss& op, const Workspace& work, Span rows) {
+int pack_active(const MemoryLoss& op, const Workspace& work, Span rows) {
   const int width = op.pairs.width();
   int count = 0;
   for (int64_t row = rows.begin, pair = 0; row < rows.end; ++row) {
@@ -94,7 +94,7 @@ POISE_INLINE int pack_active(const MemoryLoss& op, const Workspace& work, Span r
   return count;
 }
 
-POISE_INLINE void backward(const MemoryLoss& op, const Workspace& work, Span active, Worker worker) {
+void backward(const MemoryLoss& op, const Workspace& work, Span active, Worker worker) {
   const int dim = op.means.columns;
   const Matrix<float> logit_gradients = work.logit_gradients.slice(active);
   multiply(as_is(work.residuals), work.memory_t, logit_gradients);

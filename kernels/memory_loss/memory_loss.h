@@ -37,10 +37,10 @@ struct MemoryLoss {
     float loss = 0;
     float total_slope = 0;
     for (int column = 1; column < pairs.width(); ++column) {
-      const Hinge::Result result = hinge(-squared_residuals[0], -squared_residuals[column], pairs.counts(row, column));
-      loss += result.loss;
-      total_slope += result.slope;
-      score_gradients[column] = result.slope;
+      const float slope = hinge.slope(-squared_residuals[0], -squared_residuals[column], pairs.counts(row, column));
+      loss += hinge.loss(-squared_residuals[0], -squared_residuals[column], slope);
+      total_slope += slope;
+      score_gradients[column] = slope;
     }
     score_gradients[0] = -total_slope;
     return loss;

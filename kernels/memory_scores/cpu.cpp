@@ -46,7 +46,7 @@ struct Workspace {
         gram_weights(stream.scratch<float>(slots, kPanelWidth)) {}
 };
 
-POISE_INLINE void score_context(const MemoryScores& op, const ContextTerms& contexts, const Workspace& work,
+void score_context(const MemoryScores& op, const ContextTerms& contexts, const Workspace& work,
                                 const PlaceTerms& places, Matrix<const float> columns, int64_t context, float* scores) {
   const auto slots = static_cast<int>(op.keys.rows);
   const int width = padded(work.logits.columns);
@@ -85,7 +85,7 @@ POISE_INLINE void score_context(const MemoryScores& op, const ContextTerms& cont
   const float user_slope = op.user_slope(context);
   const float shared_slope = op.geography.shared_slope[0];
   for_lanes(width, [&](int64_t at) {
-    const float chord = squared_chord(centre, places.x[at], places.y[at], places.z[at], places.known[at]);
+    const float chord = squared_chord(centre.x - places.x[at], centre.y - places.y[at], centre.z - places.z[at], centre.known * places.known[at]);
     scores[at] += op.geo_weight * geo_score(user_slope, places.slope[at], shared_slope, op.geography.scale(chord));
   });
 }

@@ -1,4 +1,4 @@
-// The searches are short and branch-free, so the processor overlaps those of one row.
+// Neighbouring rows have one user, whose list stays in L1.
 #include "kernels/cpu/simd.h"
 #include "kernels/sample_negatives/sample_negatives.h"
 
@@ -7,13 +7,7 @@ namespace {
 
 POISE_VECTORISED void sample_rows(const SampleNegatives op, Span rows) {
   for (int64_t row = rows.begin; row < rows.end; ++row) {
-    for (int draw = 0; draw < op.draws_per_row(); ++draw) {
-      const RandomWords words = op.words(row, draw);
-      const int first = draw * RandomWords::kCount;
-      for (int at = 0; at < lesser(RandomWords::kCount, op.negatives.columns - first); ++at) {
-        op.negatives(row, first + at) = op.negative(row, words.word[at]);
-      }
-    }
+    for (int draw = 0; draw < op.draws_per_row(); ++draw) op.sample(row, draw);
   }
 }
 

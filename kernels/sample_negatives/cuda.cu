@@ -14,13 +14,7 @@ __global__ void __launch_bounds__(kThreads) sample_negatives_kernel(const Sample
   await_previous_kernel();
   const int64_t row = grid_index() / op.draws_per_row();
   const auto draw = static_cast<int>(grid_index() % op.draws_per_row());
-  if (row >= op.users.size) return;
-  const RandomWords words = op.words(row, draw);
-#pragma unroll
-  for (int at = 0; at < RandomWords::kCount; ++at) {
-    const int column = draw * RandomWords::kCount + at;
-    if (column < op.negatives.columns) op.negatives(row, column) = op.negative(row, words.word[at]);
-  }
+  if (row < op.users.size) op.sample(row, draw);
 }
 
 }  // namespace

@@ -24,14 +24,18 @@ struct SampleNegatives {
 
   // One call of the generator serves RandomWords::kCount neighbouring columns.
   POISE_INLINE int draws_per_row() const { return ceil_div(negatives.columns, RandomWords::kCount); }
-  POISE_INLINE RandomWords words(int64_t row, int draw) const {
-    return random_words(key, (first_index + row) * draws_per_row() + draw);
-  }
-  POISE_INLINE int32_t negative(int64_t row, uint32_t word) const {
+
+  POISE_INLINE void sample(int64_t row, int draw) const {
+    constexpr int kCount = RandomWords::kCount;
+    const RandomWords words = random_words(key, (first_index + row) * draws_per_row() + draw);
     const Span known = visited.span(users[row]);
     const auto count = static_cast<int32_t>(known.size());
-    if (count == places) return positives[row];
-    return nth_unvisited(visited.values + known.begin, count, to_below(word, places - count));
+    int32_t drawn[kCount];
+    for (int at = 0; at < kCount; ++at) drawn[at] = to_below(words.word[at], places - count);
+    to_unvisited(visited.values + known.begin, count, drawn);
+    for (int at = 0; at < kCount; ++at) {
+      if (draw * kCount + at < negatives.columns) negatives(row, draw * kCount + at) = count < places ? drawn[at] : positives[row];
+    }
   }
 };
 

@@ -1,5 +1,6 @@
 // Each row has one owner, which adds its shards in order. A row keeps its owner from step to step, so its moments
-// stay in that worker's cache.
+// stay in that worker's cache. The cost is in lines that come from other cores, so a batch of rows is listed first and
+// then prefetched well ahead.
 #include "kernels/cpu/dense.h"
 #include "kernels/cpu/simd.h"
 #include "kernels/update_rows/update_rows.h"
@@ -7,105 +8,108 @@
 namespace poise {
 namespace {
 
-constexpr int kBatch = 256;
-constexpr int kPrefetchDistance = 4;
+constexpr int kBatch = kRowAlignment;
+
+// The owner's sums for one table, as another sparse set.
+void gather_owned(const TrainedTable& table, Worker worker, RowShard& sums, int32_t* slots) {
+  const int stride = table.weights.stride;
+  sums.clear();
+  for (const RowShard& shard : table.gradients->shards()) {
+    int count = 0;
+    for (int32_t slot = 0; slot < shard.size(); ++slot) {
+      slots[count] = slot;
+      count += static_cast<int>(worker.owns(shard.row_at(slot)));
+    }
+    for (int index = 0; index < count; ++index) {
+      const float* gradient = shard.values_at(slots[index]);
+      if (stride == 1) {
+        sums.add_scalar(shard.row_at(slots[index]), *gradient);
+        continue;
+      }
+      prefetch_row(shard.values_at(slots[std::min(index + kBatch, count - 1)]), stride);
+      for_lanes(stride, [&, sum = sums.open(shard.row_at(slots[index]))](int64_t at) { sum[at] += gradient[at]; });
+    }
+  }
+}
+
+void update_scalars(const TrainedTable& table, OptimiserStep step, const RowShard& sums, int32_t first, int count) {
+  float weights[kBatch] = {};
+  float gradients[kBatch] = {};
+  float first_moments[kBatch] = {};
+  float second_moments[kBatch] = {};
+  for (int index = 0; index < count; ++index) {
+    const int32_t row = sums.row_at(first + index);
+    gradients[index] = *sums.values_at(first + index);
+    weights[index] = table.weights.data[row];
+    first_moments[index] = table.first_moments.data[row];
+    second_moments[index] = table.second_moments.data[row];
+  }
+  for_lanes(kBatch, [&](int64_t at) { weights[at] = step(weights[at], gradients[at], first_moments[at], second_moments[at]); });
+  for (int index = 0; index < count; ++index) {
+    const int32_t row = sums.row_at(first + index);
+    table.weights.data[row] = weights[index];
+    table.first_moments.data[row] = first_moments[index];
+    table.second_moments.data[row] = second_moments[index];
+  }
+}
+
+// The new weights replace the gradients, where their lengths are found together, and are then copied out.
+void update_padded(const TrainedTable& table, OptimiserStep step, const RowShard& sums, int32_t first, int count) {
+  const int stride = table.weights.stride;
+  const Matrix<float> batch{sums.values_at(first), count, table.weights.columns, stride};
+  for (int index = 0; index < count; ++index) {
+    const int32_t ahead = sums.row_at(std::min(first + index + kBatch / 2, sums.size() - 1));
+    prefetch_row_to_write(table.weights.row(ahead), stride);
+    prefetch_row_to_write(table.first_moments.row(ahead), stride);
+    prefetch_row_to_write(table.second_moments.row(ahead), stride);
+    const int32_t row = sums.row_at(first + index);
+    const float* weights = table.weights.row(row);
+    float* first_moments = table.first_moments.row(row);
+    float* second_moments = table.second_moments.row(row);
+    for_lanes(stride, [&, values = batch.row(index)](int64_t at) {
+      values[at] = step(weights[at], values[at], first_moments[at], second_moments[at]);
+    });
+  }
+  float scales[kBatch] = {};
+  if (table.unit_ball) row_dots(batch, batch, scales);
+  for_lanes(kBatch, [&](int64_t at) { scales[at] = unit_ball_scale(scales[at]); });
+  for (int index = 0; index < count; ++index) {
+    float* weights = table.weights.row(sums.row_at(first + index));
+    for_lanes(stride, [&, values = batch.row(index), scale = scales[index]](int64_t at) { weights[at] = scale * values[at]; });
+  }
+}
+
+POISE_VECTORISED void update_owned(const TrainedTable table, OptimiserStep step, int32_t* slots, Worker worker) {
+  RowShard& sums = table.gradients->totals(worker);
+  gather_owned(table, worker, sums, slots);
+  for (int32_t first = 0; first < sums.size(); first += kBatch) {
+    const int count = std::min(kBatch, sums.size() - first);
+    if (table.weights.stride == 1) {
+      update_scalars(table, step, sums, first, count);
+    } else {
+      update_padded(table, step, sums, first, count);
+    }
+  }
+}
 
 struct Workspace {
-  float* gradient;  // [stride]
-  int32_t* slots;   // [kBatch]
-
-  Workspace(Stream& stream, int stride)
-      : gradient(stream.scratch<float>(stride).data), slots(stream.scratch<int32_t>(kBatch).data) {}
+  int32_t* slots;
+  Workspace(Stream& stream, int64_t rows) : slots(stream.scratch<int32_t>(rows + 1).data) {}
 };
-
-POISE_INLINE void update_padded(const TrainedTable& table, OptimiserStep step, int32_t row, const float* gradient) {
-  float* weights = table.weights.row(row);
-  float* first = table.first_moments.row(row);
-  float* second = table.second_moments.row(row);
-  for_lanes(table.weights.stride, [&](int64_t at) { weights[at] = step(weights[at], gradient[at], first[at], second[at]); });
-}
-
-POISE_INLINE void clip_to_unit_ball(Matrix<float> row) {
-  float squared_norm = 0;
-  row_dots(row, row, &squared_norm);
-  for_lanes(row.stride, [&, scale = unit_ball_scale(squared_norm)](int64_t at) { row.data[at] *= scale; });
-}
-
-// Updates the rows at `slots` of shard `home`, which is the first to hold them.
-POISE_INLINE void update_batch(const TrainedTable& table, OptimiserStep step, size_t home, View<const int32_t> slots,
-                               float* sum) {
-  const std::vector<RowShard>& shards = table.gradients->shards();
-  const RowShard& shard = shards[home];
-  const int stride = table.weights.stride;
-  for (int64_t index = 0; index < slots.size; ++index) {
-    const int32_t row = shard.row_at(slots[index]);
-    const float* gradient = shard.values_at(slots[index]);
-    if (stride == 1) {
-      float total = *gradient;
-      for (size_t later = home + 1; later < shards.size(); ++later) {
-        if (const float* more = shards[later].find(row)) total += *more;
-      }
-      table.weights(row, 0) = step(table.weights(row, 0), total, table.first_moments(row, 0), table.second_moments(row, 0));
-      continue;
-    }
-    const int32_t ahead = slots[std::min(index + kPrefetchDistance, slots.size - 1)];
-    prefetch_row(shard.values_at(ahead), stride);
-    for (const Matrix<float>& matrix : {table.weights, table.first_moments, table.second_moments}) {
-      prefetch_row(matrix.row(shard.row_at(ahead)), stride);
-    }
-    for (size_t later = home + 1; later < shards.size(); ++later) {
-      if (const float* more = shards[later].find(row)) {
-        for_lanes(stride, [&](int64_t at) { sum[at] = gradient[at] + more[at]; });
-        gradient = sum;
-      }
-    }
-    update_padded(table, step, row, gradient);
-  }
-  if (!table.unit_ball) return;
-  for (int64_t index = 0; index < slots.size; ++index) {
-    const int32_t row = shard.row_at(slots[index]);
-    clip_to_unit_ball(table.weights.slice({row, row + 1}));
-  }
-}
-
-POISE_VECTORISED void update_owned(const TrainedTable table, OptimiserStep step, const Workspace work, Worker worker) {
-  const std::vector<RowShard>& shards = table.gradients->shards();
-  for (size_t home = 0; home < shards.size(); ++home) {
-    const RowShard& shard = shards[home];
-    for (int32_t first = 0; first < shard.size(); first += kBatch) {
-      int count = 0;
-      for (int32_t slot = first; slot < std::min(first + kBatch, shard.size()); ++slot) {
-        work.slots[count] = slot;
-        count += static_cast<int>(worker.owns(shard.row_at(slot)));
-      }
-      for (size_t earlier = 0; earlier < home; ++earlier) {
-        int kept = 0;
-        for (int index = 0; index < count; ++index) {
-          work.slots[kept] = work.slots[index];
-          kept += static_cast<int>(shards[earlier].find(shard.row_at(work.slots[index])) == nullptr);
-        }
-        count = kept;
-      }
-      update_batch(table, step, home, {work.slots, count}, work.gradient);
-    }
-  }
-}
 
 }  // namespace
 
 void UpdateRows::on_cpu(Stream& stream) const {
-  int stride = 1;
   int64_t rows = 0;
   for (const TrainedTable& table : tables) {
-    stride = std::max(stride, table.weights.stride);
     for (const RowShard& shard : table.gradients->shards()) rows += shard.size();
   }
   run_with_workspaces<Workspace>(
       stream, stream.workers_for(rows, 128),
       [&](Worker worker, const Workspace& work) {
-        for (const TrainedTable& table : tables) update_owned(table, step, work, worker);
+        for (const TrainedTable& table : tables) update_owned(table, step, work.slots, worker);
       },
-      stride);
+      rows);
   for (const TrainedTable& table : tables) table.gradients->advance();
 }
 

@@ -32,13 +32,15 @@ TEST_SUITE("kernels") {
     CHECK(DistanceScale{}(squared_chord(Location{0, 1}.point(), Location{0, 2}.point())) == doctest::Approx(std::log1p(111.195)));
   }
 
-  TEST_CASE("nth_unvisited lists the complement of every subset of eight places") {
+  TEST_CASE("to_unvisited lists the complement of every subset of eight places") {
     for (unsigned subset = 0; subset < 256; ++subset) {
       std::vector<int32_t> visited;
       std::vector<int32_t> unvisited;
       for (int32_t place = 0; place < 8; ++place) ((subset >> place & 1U) != 0 ? visited : unvisited).push_back(place);
       for (int32_t rank = 0; rank < std::ssize(unvisited); ++rank) {
-        REQUIRE(nth_unvisited(visited.data(), static_cast<int32_t>(visited.size()), rank) == unvisited[rank]);
+        int32_t place[] = {rank};
+ to_unvisited(visited.data(), static_cast<int32_t>(visited.size()), place);
+ REQUIRE(place[0] == unvisited[rank]);
       }
     }
   }
