@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+
 from programs import PAPER_SIZE, Arrays, Json, Programs
 from torch_temn import Trainer, Variant
 
@@ -49,7 +50,9 @@ def fastest_variant(split: Arrays, settings: Json, device: str, compile_too: boo
     return min((Variant(sparse, compiled) for sparse in (False, True) for compiled in choices), key=seconds)
 
 
-def compare_temn(programs: Programs, data: Path, split: Arrays, device: str, epochs: int, compile_too: bool) -> Comparison:
+def compare_temn(
+    programs: Programs, data: Path, split: Arrays, device: str, epochs: int, compile_too: bool
+) -> Comparison:
     """PyTorch is handed its topic mixtures, so poise is timed with one Gibbs sweep; its quality comes from a run with
     all of them. poise's time includes its set-up, and PyTorch's neither that nor compilation."""
     flags = ("--model", "temn", "--device", device, "--epochs", epochs)
@@ -89,7 +92,9 @@ def run_tomotopy(split: Arrays, topics: int, scheme: str, sweeps: int) -> tuple[
 
 def compare_gibbs(programs: Programs, data: Path, split: Arrays, device: str, topics: int) -> Comparison:
     """poise's time is all of training, set-up and likelihood included."""
-    ours = programs.train(data, "--model", "lda", "--device", device, "--set", f"topics={topics}", "--set", f"sweeps={SWEEPS}")
+    ours = programs.train(
+        data, "--model", "lda", "--device", device, "--set", f"topics={topics}", "--set", f"sweeps={SWEEPS}"
+    )
     likelihood = -programs.poise("inspect", programs.model)["curve"][0]["loss"]
     scheme = min(("PARTITION", "COPY_MERGE"), key=lambda name: run_tomotopy(split, topics, name, 8)[0])
     peer_seconds, peer_likelihood = run_tomotopy(split, topics, scheme, SWEEPS)

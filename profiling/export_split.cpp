@@ -42,12 +42,15 @@ void export_split(const std::string& data, const std::string& out) {
 
   const Rivals rivals(split.log, protocol.rivals, 0, stream.threads());
   std::vector<int32_t> all_rivals;
-  for (int32_t user = 0; user < training.user_count(); ++user) all_rivals.insert(all_rivals.end(), rivals.of(user).begin(), rivals.of(user).end());
-  if (std::ssize(all_rivals) != int64_t{training.user_count()} * protocol.rivals) throw std::runtime_error("too few places to rank among");
+  for (int32_t user = 0; user < training.user_count(); ++user)
+    all_rivals.insert(all_rivals.end(), rivals.of(user).begin(), rivals.of(user).end());
+  if (std::ssize(all_rivals) != int64_t{training.user_count()} * protocol.rivals)
+    throw std::runtime_error("too few places to rank among");
   file.put("rivals", all_rivals, {training.user_count(), protocol.rivals});
 
   std::vector<int32_t> queries;
-  for (const Query& query : split.test) queries.insert(queries.end(), {query.user, split.log.checkins[query.answer].place});
+  for (const Query& query : split.test)
+    queries.insert(queries.end(), {query.user, split.log.checkins[query.answer].place});
   file.put("test_queries", queries, {std::ssize(split.test), 2});
   file.write(out);
 }

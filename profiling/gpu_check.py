@@ -42,7 +42,9 @@ def check_primitives(programs: Programs) -> str:
 def check_sanitizer(programs: Programs, tool: str) -> str:
     """racecheck slows a kernel a hundredfold, so it gets one size."""
     sanitizer = shutil.which("compute-sanitizer") or "/usr/local/cuda/bin/compute-sanitizer"
-    run = partial(programs.run, "poise", under=(sanitizer, "--tool", tool, "--error-exitcode", "9"), timeout=SANITIZER_SECONDS)
+    run = partial(
+        programs.run, "poise", under=(sanitizer, "--tool", tool, "--error-exitcode", "9"), timeout=SANITIZER_SECONDS
+    )
     run("selftest", "--device", "cuda", *(("--size", "users=9") if tool == "racecheck" else ()))
     quick = ("--epochs", 1, "--set", "sweeps=2", "--out", programs.model)
     output = run("train", programs.city(2_000, 30, 100), "--model", "temn", "--device", "cuda", *quick)
@@ -58,16 +60,22 @@ def check_model(programs: Programs, data: Path, model: str) -> str:
     require(programs.model.read_bytes() == first_file, "two runs with one seed gave different files")
     moved = programs.poise("evaluate", programs.model, data, "--device", "cpu")
     cpu_mrr, cuda_mrr, moved_mrr = (result["test"]["all"]["mrr"] for result in (cpu, cuda, moved))
-    require(abs(moved_mrr - cuda_mrr) < 1e-4, f"one file gave MRR {cuda_mrr:.5f} on CUDA and {moved_mrr:.5f} on the CPU")
+    require(
+        abs(moved_mrr - cuda_mrr) < 1e-4, f"one file gave MRR {cuda_mrr:.5f} on CUDA and {moved_mrr:.5f} on the CPU"
+    )
     first, second = (
-        [row["place"] for row in programs.poise("recommend", programs.model, data, "--device", device)["recommendations"]]
+        [
+            row["place"]
+            for row in programs.poise("recommend", programs.model, data, "--device", device)["recommendations"]
+        ]
         for device in ("cpu", "cuda")
     )
     agreement = sum(one == other for one, other in zip(first, second, strict=True)) / len(first)
     require(agreement > 0.999, f"only {agreement:.2%} of recommendations agree")
+    cpu_seconds, cuda_seconds = cpu["seconds"]["train"], cuda["seconds"]["train"]
     return require(
         abs(cpu_mrr - cuda_mrr) < MRR_TOLERANCE,
-        f"MRR {cpu_mrr:.4f} | {cuda_mrr:.4f}, training {cpu['seconds']['train']:.2f} | {cuda['seconds']['train']:.2f} s",
+        f"MRR {cpu_mrr:.4f} | {cuda_mrr:.4f}, training {cpu_seconds:.2f} | {cuda_seconds:.2f} s",
     )
 
 
@@ -75,13 +83,17 @@ def check_temn_speed(programs: Programs, data: Path, epochs: int) -> str:
     from benchmark import compare_temn  # noqa: PLC0415 (a broken PyTorch must fail this check alone)
 
     result = compare_temn(programs, data, programs.split(data), "cuda", epochs, compile_too=True)
-    return require(result.speedup >= LEAST_SPEEDUP and result.quality > result.peer_quality - HIT_TOLERANCE, str(result))
+    return require(
+        result.speedup >= LEAST_SPEEDUP and result.quality > result.peer_quality - HIT_TOLERANCE, str(result)
+    )
 
 
 def check_gibbs_speed(programs: Programs, topics: int) -> str:
     seconds, files = [], []
     for device in ("cpu", "cuda"):
-        result = programs.train(programs.city(*PAPER_SIZE), "--model", "lda", "--set", f"topics={topics}", "--device", device)
+        result = programs.train(
+            programs.city(*PAPER_SIZE), "--model", "lda", "--set", f"topics={topics}", "--device", device
+        )
         seconds.append(result["seconds"]["train"])
         files.append(programs.model.read_bytes())
     require(files[0] == files[1], "the CPU and the GPU gave different files")

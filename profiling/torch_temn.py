@@ -1,13 +1,14 @@
 """TEMN's default recipe in PyTorch, vectorised as poise is: whole users in a batch, each history summed once, all
-data on the device, and no synchronisation within an epoch."""
+data on the device, and no synchronisation within an epoch. It is spared the L2 penalty."""
 
 import time
 from dataclasses import dataclass
 
 import torch
-from programs import Arrays, Json
 from torch import Tensor, nn
 from torch.nn import functional
+
+from programs import Arrays, Json
 
 EARTH_RADIUS_KM = 6371.0088
 
@@ -89,9 +90,7 @@ class Trainer:
         self.loss = torch.compile(self.model.loss, dynamic=True) if variant.compiled else self.model.loss
         dense = [one for one in self.model.parameters() if not (self.sparse and one is self.model.places)]
         rate = settings["learning_rate"]
-        self.optimisers: list[torch.optim.Optimizer] = [
-            torch.optim.Adam(dense, rate, weight_decay=2 * settings["l2"], fused=True)
-        ]
+        self.optimisers: list[torch.optim.Optimizer] = [torch.optim.Adam(dense, rate, fused=True)]
         if self.sparse:
             self.optimisers.append(torch.optim.SparseAdam([self.model.places], rate))
 
@@ -128,7 +127,9 @@ class Trainer:
         sizes = self.sizes[order]
         ends = sizes.cumsum(0)
         groups = torch.repeat_interleave(sizes)
-        entries = torch.arange(len(groups), device=self.device) + (self.data["visited_offsets"][order] - ends + sizes)[groups]
+        entries = (
+            torch.arange(len(groups), device=self.device) + (self.data["visited_offsets"][order] - ends + sizes)[groups]
+        )
         first_group, first = 0, 0
         batches = []
         for group, end in enumerate(ends.tolist(), 1):

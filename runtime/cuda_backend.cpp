@@ -47,7 +47,9 @@ void* CudaBackend::allocate(size_t bytes) {
 
 void CudaBackend::release(void* memory) noexcept { cudaFree(memory); }
 
-void CudaBackend::zero(void* memory, size_t bytes) { check_cuda(cudaMemsetAsync(memory, 0, bytes, stream_), "zeroing"); }
+void CudaBackend::zero(void* memory, size_t bytes) {
+  check_cuda(cudaMemsetAsync(memory, 0, bytes, stream_), "zeroing");
+}
 
 void CudaBackend::copy_in(void* device, const void* host, size_t bytes) {
   check_cuda(cudaMemcpyAsync(device, host, bytes, cudaMemcpyHostToDevice, stream_), "copying to the GPU");

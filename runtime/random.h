@@ -15,7 +15,17 @@
 namespace poise {
 
 // Keeps the uses of one seed independent. Model files depend on these values: add at the end.
-enum class Purpose : uint8_t { kWeights, kBatches, kNegatives, kFirstTopics, kGibbs, kCandidates, kSample, kCity, kTest };
+enum class Purpose : uint8_t {
+  kWeights,
+  kBatches,
+  kNegatives,
+  kFirstTopics,
+  kGibbs,
+  kCandidates,
+  kSample,
+  kCity,
+  kTest
+};
 
 struct RandomKey {
   uint64_t seed = 0;

@@ -33,7 +33,8 @@ void run_workers(int count, const void* body, void (*call)(const void* body, Wor
 // Calls body(Worker) `count` times in parallel. Rethrows the exception of the lowest worker that threw one.
 template <class Body>
 void run_workers(int count, const Body& body) {
-  detail::run_workers(count, &body, [](const void* erased, Worker worker) { (*static_cast<const Body*>(erased))(worker); });
+  detail::run_workers(count, &body,
+                      [](const void* erased, Worker worker) { (*static_cast<const Body*>(erased))(worker); });
 }
 
 }  // namespace poise

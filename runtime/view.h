@@ -41,7 +41,9 @@ struct View {
   POISE_INLINE T& operator[](int64_t index) const { return data[index]; }
   POISE_INLINE View slice(Span span) const { return {data + span.begin, span.size()}; }
   template <std::same_as<const T> Const>
-  POISE_INLINE operator View<Const>() const { return {data, size}; }
+  POISE_INLINE operator View<Const>() const {
+    return {data, size};
+  }
 };
 
 // Rows are padded to whole cache lines, so that kernels use full, aligned vectors and need no tail loop.
@@ -60,7 +62,9 @@ struct Matrix {
   POISE_INLINE T& operator()(int64_t index, int column) const { return row(index)[column]; }
   POISE_INLINE Matrix slice(Span span) const { return {row(span.begin), span.size(), columns, stride}; }
   template <std::same_as<const T> Const>
-  POISE_INLINE operator Matrix<Const>() const { return {data, rows, columns, stride}; }
+  POISE_INLINE operator Matrix<Const>() const {
+    return {data, rows, columns, stride};
+  }
 };
 
 }  // namespace poise

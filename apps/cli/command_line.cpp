@@ -14,12 +14,14 @@ namespace {
 
 // Decimal digits only: the library's own conversion reads 010 as 8 and -1 as a huge seed.
 template <class Number, class Target>
-CLI::Option* add_number(CLI::App& app, const std::string& name, Target& target, Number least, Number most, const std::string& help) {
+CLI::Option* add_number(CLI::App& app, const std::string& name, Target& target, Number least, Number most,
+                        const std::string& help) {
   const auto parse = [&target, name, least, most](const std::string& text) {
     Number value = 0;
     const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), value);
     if (status != std::errc{} || end != text.data() + text.size() || value < least || value > most) {
-      throw InputError(name + " takes a whole number from " + std::to_string(least) + " to " + std::to_string(most) + ", not " + in_quotes(text));
+      throw InputError(name + " takes a whole number from " + std::to_string(least) + " to " + std::to_string(most) +
+                       ", not " + in_quotes(text));
     }
     target = value;
   };
@@ -31,7 +33,8 @@ void add_seed(CLI::App& app, const std::string& name, Target& target, const std:
   add_number(app, name, target, uint64_t{0}, std::numeric_limits<uint64_t>::max(), help);
 }
 
-void add_list(CLI::App& app, const std::string& name, std::vector<std::string>& target, const char* type, const std::string& help) {
+void add_list(CLI::App& app, const std::string& name, std::vector<std::string>& target, const char* type,
+              const std::string& help) {
   app.add_option(name, target, help)->type_name(type)->allow_extra_args(false);
 }
 
@@ -43,19 +46,29 @@ void add_shared_flags(CLI::App& app, Flags& flags) {
   app.add_flag("--quiet", flags.quiet, "Print no progress or notes");
 }
 
-void add_input_flags(CLI::App& app, Flags& flags, const char* help = "Check-ins: CSV or TSV, TSMC2014 or SNAP; may be compressed") {
+void add_input_flags(CLI::App& app, Flags& flags,
+                     const char* help = "Check-ins: CSV or TSV, TSMC2014 or SNAP; may be compressed") {
   app.add_option("DATA", flags.data, help)->required()->type_name("FILE");
-  app.add_option("--columns", flags.read.columns, "user=A,place=B,time=C,lat=,lon=,category=,offset= by name or position")->type_name("LIST");
+  app.add_option("--columns", flags.read.columns,
+                 "user=A,place=B,time=C,lat=,lon=,category=,offset= by name or position")
+      ->type_name("LIST");
   app.add_option("--timezone", flags.read.timezone, "Zone of local time, such as America/New_York")->type_name("ZONE");
-  app.add_option("--stamps", flags.read.stamps, "What times without a zone are")->check(CLI::IsMember({"utc", "local"}))->type_name("");
-  app.add_option("--dates", flags.read.dates, "Order of 03/04/2012")->check(CLI::IsMember({"dmy", "mdy"}))->type_name("");
+  app.add_option("--stamps", flags.read.stamps, "What times without a zone are")
+      ->check(CLI::IsMember({"utc", "local"}))
+      ->type_name("");
+  app.add_option("--dates", flags.read.dates, "Order of 03/04/2012")
+      ->check(CLI::IsMember({"dmy", "mdy"}))
+      ->type_name("");
   app.add_option("--encoding", flags.read.encoding, "Encoding of the text, if not UTF-8")->type_name("NAME");
 }
 
 void add_split_flags(CLI::App& app, Flags& flags) {
-  app.add_option_function<std::string>("--protocol", [&](const std::string& name) { flags.protocol = name; },
-                                       "time (the default), asppa, temn, temn-sequential or trajectory")->type_name("NAME");
-  CLI::Option* validation = app.add_option("--validation", flags.validation_file, "Your own validation part; DATA is then the training part");
+  app.add_option_function<std::string>(
+         "--protocol", [&](const std::string& name) { flags.protocol = name; },
+         "time (the default), asppa, temn, temn-sequential or trajectory")
+      ->type_name("NAME");
+  CLI::Option* validation =
+      app.add_option("--validation", flags.validation_file, "Your own validation part; DATA is then the training part");
   CLI::Option* test = app.add_option("--test", flags.test_file, "Your own test part");
   validation->type_name("FILE")->needs(test);
   test->type_name("FILE")->needs(validation);
@@ -70,10 +83,12 @@ void add_model_file(CLI::App& app, Flags& flags) {
 
 void train_flags(CLI::App& app, Flags& flags) {
   add_input_flags(app, flags);
-  app.add_option("--model", flags.model, std::string("One of `poise models` (default ") + kDefaultModel + ")")->type_name("NAME");
+  app.add_option("--model", flags.model, std::string("One of `poise models` (default ") + kDefaultModel + ")")
+      ->type_name("NAME");
   app.add_option("--recipe", flags.recipe, "default, or paper for the model as published")->type_name("NAME");
   add_list(app, "--set", flags.settings, "KEY=VALUE", "Change a setting");
-  add_number(app, "--epochs", flags.epochs, 1, 1'000'000, "Train exactly this long, not until validation stops improving");
+  add_number(app, "--epochs", flags.epochs, 1, 1'000'000,
+             "Train exactly this long, not until validation stops improving");
   app.add_flag("--final", flags.final, "Then train anew on all the data, and save that");
   app.add_option("--out", flags.out, "Where to save the model (default model.safetensors)")->type_name("FILE");
   add_split_flags(app, flags);
@@ -95,7 +110,8 @@ void recommend_flags(CLI::App& app, Flags& flags) {
   app.add_option("--queries", flags.queries_file, "A table of user and, optionally, time")->type_name("FILE");
   add_number(app, "--top", flags.top, 1, 100'000'000, "Places for each query (default 10)");
   app.add_flag("--new-only", flags.new_only, "Offer only places that the user has not visited");
-  add_number(app, "--min-visitors", flags.min_visitors, 0, 1'000'000'000, "Offer an unvisited place only if this many people have been there (default 3)");
+  add_number(app, "--min-visitors", flags.min_visitors, 0, 1'000'000'000,
+             "Offer an unvisited place only if this many people have been there (default 3)");
   app.add_option("--out", flags.out, "Write to a file")->type_name("FILE");
 }
 
@@ -104,7 +120,9 @@ void inspect_flags(CLI::App& app, Flags& flags) {
   add_split_flags(app, flags);
 }
 
-void models_flags(CLI::App& app, Flags& flags) { app.add_option("MODEL", flags.model, "Show only this one")->type_name("NAME"); }
+void models_flags(CLI::App& app, Flags& flags) {
+  app.add_option("MODEL", flags.model, "Show only this one")->type_name("NAME");
+}
 
 void synth_flags(CLI::App& app, Flags& flags) {
   add_number(app, "--checkins", flags.city.checkins, 1, 1'000'000'000, "Default 100000");
@@ -159,7 +177,8 @@ void parse_and_run(std::vector<std::string> arguments, const Console& console) {
     app.exit(request, console.out, console.err);
     return;
   } catch (const CLI::ParseError& error) {
-    throw InputError(std::string(error.what()) + "; see `poise " + (name.starts_with('-') ? "" : name + " ") + "--help`");
+    throw InputError(std::string(error.what()) + "; see `poise " + (name.starts_with('-') ? "" : name + " ") +
+                     "--help`");
   }
   find_named(kCommands, name, "command").run({flags, console});
 }

@@ -15,9 +15,10 @@ void write_ranks(const std::string& path, const Split& split, const std::vector<
   for (size_t index = 0; index < ranks.size(); ++index) {
     const Checkin& answer = split.log.checkins[split.test[index].answer];
     const QueryRank& rank = ranks[index];
-    file.write(fmt::format("{},{},{},{},{},{}\n", csv_cell(split.log.users[split.test[index].user]), format_time(answer.time, answer.offset),
-                           csv_cell(split.log.places[answer.place].id), rank.revisit ? "revisit" : "first_visit",
-                           new_only ? rank.among_new : rank.among_all, rank.revisit ? "" : std::to_string(rank.among_new)));
+    file.write(fmt::format("{},{},{},{},{},{}\n", csv_cell(split.log.users[split.test[index].user]),
+                           format_time(answer.time, answer.offset), csv_cell(split.log.places[answer.place].id),
+                           rank.revisit ? "revisit" : "first_visit", new_only ? rank.among_new : rank.among_all,
+                           rank.revisit ? "" : std::to_string(rank.among_new)));
   }
   file.commit();
 }
@@ -33,19 +34,24 @@ void evaluate_command(const Invocation& call) {
   check_output(flags, flags.ranks_file);
   Split split = read_split(call, card);
   Results results{.data = DataCounts(split), .load_seconds = loading.seconds()};
-  if (split.test.empty()) throw InputError(fmt::format("protocol {} finds no test queries in {}", card.protocol, flags.data));
+  if (split.test.empty())
+    throw InputError(fmt::format("protocol {} finds no test queries in {}", card.protocol, flags.data));
 
   const std::unique_ptr<Stream> stream = open_stream(call);
   TrainedModel trained = file.open(*stream, split.log);
   trained.card = card;
-  const int64_t overlap = count_overlap(trained.census, split.log, split.validation) + count_overlap(trained.census, split.log, split.test);
+  const int64_t overlap =
+      count_overlap(trained.census, split.log, split.validation) + count_overlap(trained.census, split.log, split.test);
   if (overlap > 0) {
-    const std::string finding = fmt::format("{} of the {} queries lie within the model's training data, which inflates the metrics", overlap,
-                                            split.validation.size() + split.test.size());
-    if (!flags.allow_overlap) throw InputError(finding + "; evaluate on later check-ins or on the model's own split, or give --allow-overlap");
+    const std::string finding =
+        fmt::format("{} of the {} queries lie within the model's training data, which inflates the metrics", overlap,
+                    split.validation.size() + split.test.size());
+    if (!flags.allow_overlap)
+      throw InputError(finding + "; evaluate on later check-ins or on the model's own split, or give --allow-overlap");
     call.note("note: " + finding);
   }
-  const std::vector<QueryRank> ranks = measure_results(*stream, trained, split, Evaluator(*stream, split.log, card), results);
+  const std::vector<QueryRank> ranks =
+      measure_results(*stream, trained, split, Evaluator(*stream, split.log, card), results);
   if (!flags.ranks_file.empty()) write_ranks(flags.ranks_file, split, ranks, card.new_only);
   print_results(call, card, stream->device(), results);
 }

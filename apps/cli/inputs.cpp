@@ -9,8 +9,8 @@ namespace poise {
 
 std::unique_ptr<Stream> open_stream(const Invocation& call) {
   auto stream = std::make_unique<Stream>(select_device(call.flags.device), call.flags.read.threads);
-  call.note(fmt::format("device: {}, {}, {} thread{}", stream->device().name(), stream->backend().description(), stream->threads(),
-                        stream->threads() == 1 ? "" : "s"));
+  call.note(fmt::format("device: {}, {}, {} thread{}", stream->device().name(), stream->backend().description(),
+                        stream->threads(), stream->threads() == 1 ? "" : "s"));
   return stream;
 }
 
@@ -24,7 +24,8 @@ void apply_flags(const Flags& flags, ModelCard& card) {
 }
 
 void check_output(const Flags& flags, const std::string& path) {
-  if (!path.empty()) check_output_path(path, {flags.data, flags.model_file, flags.validation_file, flags.test_file, flags.queries_file});
+  if (!path.empty())
+    check_output_path(path, {flags.data, flags.model_file, flags.validation_file, flags.test_file, flags.queries_file});
 }
 
 ReadOptions read_options(const Flags& flags, const ModelCard& card) {
@@ -37,11 +38,13 @@ ReadOptions read_options(const Flags& flags, const ModelCard& card) {
 Log read_checkins(const Invocation& call, const ModelCard& card, ReadReport& report) {
   const Flags& flags = call.flags;
   std::vector<InputFile> files{{flags.data}};
-  if (!flags.test_file.empty()) files.insert(files.end(), {{flags.validation_file, Part::kValidation}, {flags.test_file, Part::kTest}});
+  if (!flags.test_file.empty())
+    files.insert(files.end(), {{flags.validation_file, Part::kValidation}, {flags.test_file, Part::kTest}});
   Log log = read_log(files, read_options(flags, card), report);
   if (report.rows_timed_by_longitude > 0) {
-    call.note(fmt::format("note: the local time of {} check-ins is estimated from longitude; --timezone gives the true one",
-                          report.rows_timed_by_longitude));
+    call.note(
+        fmt::format("note: the local time of {} check-ins is estimated from longitude; --timezone gives the true one",
+                    report.rows_timed_by_longitude));
   }
   if (report.layouts.front().has(kLatitude) && 2 * report.rows_without_location > report.rows) {
     call.note(fmt::format("note: {} of {} rows have no usable coordinates; are latitude and longitude swapped?",
@@ -51,14 +54,16 @@ Log read_checkins(const Invocation& call, const ModelCard& card, ReadReport& rep
 }
 
 Split split_checkins(const Flags& flags, const ModelCard& card, Log log) {
-  return split_log(std::move(log), find_protocol(card.protocol), {.parts_given = !flags.test_file.empty(), .new_only = card.new_only});
+  return split_log(std::move(log), find_protocol(card.protocol),
+                   {.parts_given = !flags.test_file.empty(), .new_only = card.new_only});
 }
 
 Split read_split(const Invocation& call, const ModelCard& card) {
   ReadReport report;
   Split split = split_checkins(call.flags, card, read_checkins(call, card, report));
-  call.note(fmt::format("data: {} check-ins, {} users, {} places; {} validation and {} test queries", split.log.checkins.size(),
-                        split.log.users.size(), split.log.places.size(), split.validation.size(), split.test.size()));
+  call.note(fmt::format("data: {} check-ins, {} users, {} places; {} validation and {} test queries",
+                        split.log.checkins.size(), split.log.users.size(), split.log.places.size(),
+                        split.validation.size(), split.test.size()));
   return split;
 }
 

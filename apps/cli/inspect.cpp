@@ -29,7 +29,11 @@ Json describe_layout(const Layout& layout) {
     if (layout.has(role)) columns[std::string(role_name(role))] = layout.column_name(role);
   }
   const char separator = layout.dialect.separator;
-  return {{"layout", layout.name}, {"separator", separator == '\t' ? "tab" : separator == ' ' ? "space" : std::string(1, separator)}, {"columns", columns}};
+  return {{"layout", layout.name},
+          {"separator", separator == '\t'  ? "tab"
+                        : separator == ' ' ? "space"
+                                           : std::string(1, separator)},
+          {"columns", columns}};
 }
 
 Json describe_data(const Invocation& call) {
@@ -45,7 +49,8 @@ Json describe_data(const Invocation& call) {
                {"users", log.users.size()},
                {"places", log.places.size()},
                {"rows_without_location", report.rows_without_location},
-               {"places_without_location", std::ranges::count_if(log.places, [](const Place& place) { return !place.location.known(); })},
+               {"places_without_location",
+                std::ranges::count_if(log.places, [](const Place& place) { return !place.location.known(); })},
                {"local_times_from_longitude", report.rows_timed_by_longitude},
                {"first", format_time(first.time, first.offset)},
                {"last", format_time(last.time, last.offset)}});
@@ -53,15 +58,19 @@ Json describe_data(const Invocation& call) {
   const DataCounts kept(split_checkins(call.flags, card, std::move(log)));
   return {{"read", read},
           {"protocol", card.protocol},
-          {"dropped", {{"checkins", checkins - kept.checkins}, {"users", users - kept.users}, {"places", places - kept.places}}},
+          {"dropped",
+           {{"checkins", checkins - kept.checkins}, {"users", users - kept.users}, {"places", places - kept.places}}},
           {"data", kept.json()}};
 }
 
 // One row per value, indented under the name of its object.
-void add_rows(const Json& json, const std::string& indent, std::vector<std::vector<std::string>>& rows) {  // NOLINT(misc-no-recursion)
+void add_rows(const Json& json, const std::string& indent,
+              std::vector<std::vector<std::string>>& rows) {  // NOLINT(misc-no-recursion)
   for (const auto& [key, value] : json.items()) {
     if (value.is_array()) continue;
-    rows.push_back({indent + key, value.is_object() ? "" : value.is_string() ? value.get<std::string>() : value.dump()});
+    rows.push_back({indent + key, value.is_object()   ? ""
+                                  : value.is_string() ? value.get<std::string>()
+                                                      : value.dump()});
     if (value.is_object()) add_rows(value, indent + "  ", rows);
   }
 }

@@ -21,7 +21,8 @@ std::string describe(const ModelKind& kind) {
 }  // namespace
 
 void models_command(const Invocation& call) {
-  const std::span<const ModelKind> kinds = call.flags.model.empty() ? catalogue() : std::span(&find_model(call.flags.model), 1);
+  const std::span<const ModelKind> kinds =
+      call.flags.model.empty() ? catalogue() : std::span(&find_model(call.flags.model), 1);
   Json json;
   std::string text;
   for (const ModelKind& kind : kinds) {

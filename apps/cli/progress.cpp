@@ -11,20 +11,23 @@ Progress::~Progress() {
 void Progress::show(const EpochReport& report) {
   if (call_.flags.quiet) return;
   // The first epoch carries the set-up, so later ones alone give the rate.
-  const double per_epoch = report.epoch == 1 ? since_start_.seconds() : since_first_epoch_.seconds() / (report.epoch - 1);
+  const double per_epoch =
+      report.epoch == 1 ? since_start_.seconds() : since_first_epoch_.seconds() / (report.epoch - 1);
   if (report.epoch == 1) since_first_epoch_ = {};
   const std::optional<double> mrr = report.record.validation_mrr;
   if (!call_.console.err_is_terminal) {
-    call_.note(fmt::format("epoch {}: loss {:.4f}{}, {:.2f} s", report.epoch, report.record.loss,
-                           mrr ? fmt::format(", validation MRR {:.4f} on {} queries", *mrr, report.validation_queries) : "",
-                           since_start_.seconds()));
+    call_.note(
+        fmt::format("epoch {}: loss {:.4f}{}, {:.2f} s", report.epoch, report.record.loss,
+                    mrr ? fmt::format(", validation MRR {:.4f} on {} queries", *mrr, report.validation_queries) : "",
+                    since_start_.seconds()));
     return;
   }
   constexpr int kWidth = 12;
   call_.console.err << fmt::format("\r\x1b[K[{:<{}}] epoch {}/{}{}  {:.1f}M check-ins/s  {:.0f} s left",
                                    std::string(kWidth * report.epoch / report.last_epoch, '#'), kWidth, report.epoch,
                                    report.last_epoch, mrr ? fmt::format("  MRR {:.4f}", *mrr) : "",
-                                   static_cast<double>(report.checkins) / per_epoch / 1e6, per_epoch * (report.last_epoch - report.epoch))
+                                   static_cast<double>(report.checkins) / per_epoch / 1e6,
+                                   per_epoch * (report.last_epoch - report.epoch))
                     << std::flush;
   bar_is_open_ = true;
 }

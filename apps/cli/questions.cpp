@@ -29,12 +29,14 @@ class Gatherer {
     if (!stamp || (stamp->order == Stamp::Order::kEither && options_.dates.empty())) {
       throw InputError(fmt::format("{} is not a clear time; write it like 2012-04-03T18:00:09Z", in_quotes(text)));
     }
-    if (stamp->order == Stamp::Order::kEither && options_.dates == "dmy") stamp->clock = swap_day_and_month(stamp->clock);
+    if (stamp->order == Stamp::Order::kEither && options_.dates == "dmy")
+      stamp->clock = swap_day_and_month(stamp->clock);
     if (stamp->zoned || named_utc || options_.stamps == "utc") return stamp->clock - stamp->offset * kMinute;
     if (zone_) return stamp->clock - zone_.offset_at_local(stamp->clock) * kMinute;
     if (user < 0 || log_.span_of(user).empty()) return stamp->clock;
     const std::span<const Checkin> checkins = log_.slice(log_.span_of(user));
-    const auto later = std::ranges::find_if(checkins, [&](const Checkin& one) { return one.local_time() > stamp->clock; });
+    const auto later =
+        std::ranges::find_if(checkins, [&](const Checkin& one) { return one.local_time() > stamp->clock; });
     return stamp->clock - (later == checkins.begin() ? later : later - 1)->offset * kMinute;
   }
 
@@ -55,7 +57,8 @@ void read_queries(const Flags& flags, Gatherer& gatherer) {
         if (!layout.is_data(fields)) continue;
         if (fields[layout.columns[kUser]].empty()) throw InputError("the user is blank");
         const bool timed = layout.has(kTime) && !fields[layout.columns[kTime]].empty();
-        gatherer.add(fields[layout.columns[kUser]], timed ? fields[layout.columns[kTime]] : flags.at, timed && layout.time_is_named("utc"));
+        gatherer.add(fields[layout.columns[kUser]], timed ? fields[layout.columns[kTime]] : flags.at,
+                     timed && layout.time_is_named("utc"));
       }
     } catch (const InputError&) {
       where += fmt::format(", line {}", layout.data_line + splitter.line() + 1);
@@ -70,7 +73,8 @@ void read_queries(const Flags& flags, Gatherer& gatherer) {
 
 Questions gather_questions(const Flags& flags, const ReadOptions& options, const Log& log) {
   Gatherer gatherer(options, log);
-  for (const std::string& user : flags.users.empty() && flags.queries_file.empty() ? log.users : flags.users) gatherer.add(user, flags.at);
+  for (const std::string& user : flags.users.empty() && flags.queries_file.empty() ? log.users : flags.users)
+    gatherer.add(user, flags.at);
   if (!flags.queries_file.empty()) read_queries(flags, gatherer);
   return std::move(gatherer.result);
 }

@@ -21,7 +21,9 @@ class Listing {
   Listing(const Invocation& call, const Log& log)
       : log_(log),
         output_(call.console.out, call.flags.out),
-        form_(call.flags.json ? Form::kJson : call.console.out_is_terminal && call.flags.out.empty() ? Form::kTable : Form::kCsv),
+        form_(call.flags.json                                          ? Form::kJson
+              : call.console.out_is_terminal && call.flags.out.empty() ? Form::kTable
+                                                                       : Form::kCsv),
         rows_{{"user", "time", "rank", "place", "score", "lat", "lon", "category"}},
         csv_places_(log.places.size()) {
     if (form_ == Form::kCsv) output_.write(fmt::format("{}\n", fmt::join(rows_[0], ",")));
@@ -36,15 +38,24 @@ class Listing {
       const Location& at = place.location;
       if (form_ == Form::kCsv) {
         auto& [id, details] = csv_places_[entry.place];
-        if (id.empty()) std::tie(id, details) = std::pair(csv_cell(place.id), fmt::format("{},{},{}", degrees(at.latitude), degrees(at.longitude), csv_cell(place.category)));
+        if (id.empty())
+          std::tie(id, details) =
+              std::pair(csv_cell(place.id),
+                        fmt::format("{},{},{}", degrees(at.latitude), degrees(at.longitude), csv_cell(place.category)));
         fmt::format_to(fmt::appender(csv), "{},{},{},{},{}\n", csv_query, rank, id, entry.score, details);
       } else if (form_ == Form::kTable) {
         const auto rounded = [&](double value) { return at.known() ? fmt::format("{:.5f}", value) : ""; };
-        rows_.push_back({user, time, fmt::to_string(rank), place.id, fmt::format("{:.4g}", entry.score), rounded(at.latitude),
-                         rounded(at.longitude), place.category});
+        rows_.push_back({user, time, fmt::to_string(rank), place.id, fmt::format("{:.4g}", entry.score),
+                         rounded(at.latitude), rounded(at.longitude), place.category});
       } else {
-        json_.push_back({{"user", user}, {"time", time.empty() ? Json() : Json(time)}, {"rank", rank}, {"place", place.id},
-                         {"score", entry.score}, {"lat", at.latitude}, {"lon", at.longitude}, {"category", place.category}});
+        json_.push_back({{"user", user},
+                         {"time", time.empty() ? Json() : Json(time)},
+                         {"rank", rank},
+                         {"place", place.id},
+                         {"score", entry.score},
+                         {"lat", at.latitude},
+                         {"lon", at.longitude},
+                         {"category", place.category}});
       }
     }
     output_.write({csv.data(), csv.size()});
@@ -89,11 +100,12 @@ void note_unknowns(const Invocation& call, const Census& census, const Questions
     }
   }
   if (!without_history.empty()) {
-    call.note(fmt::format("note: unknown users, who are not in {} and are answered without a history: {} (such as {})", call.flags.data,
-                          without_history.size(), in_quotes(*without_history.begin())));
+    call.note(fmt::format("note: unknown users, who are not in {} and are answered without a history: {} (such as {})",
+                          call.flags.data, without_history.size(), in_quotes(*without_history.begin())));
   }
   if (!new_to_model.empty()) {
-    call.note(fmt::format("note: users unknown to the model, who are answered from their histories: {}", new_to_model.size()));
+    call.note(fmt::format("note: users unknown to the model, who are answered from their histories: {}",
+                          new_to_model.size()));
   }
   if (const int64_t places = std::ranges::count(census.is_new, true); places > 0) {
     call.note(fmt::format("note: places unknown to the model: {}", places));
@@ -120,7 +132,8 @@ void recommend_command(const Invocation& call) {
   recommend(*stream, trained, log, asked.questions, {flags.top, card.new_only, flags.min_visitors, card.timezone},
             [&](const Recommendation& answer) {
               const std::optional<Instant> time = asked.questions[answer.question].time;
-              listing.add(asked.user_ids[answer.question], time ? format_time(*time, answer.offset) : "", answer.places);
+              listing.add(asked.user_ids[answer.question], time ? format_time(*time, answer.offset) : "",
+                          answer.places);
             });
   listing.finish();
 }

@@ -35,11 +35,13 @@ Json results_json(const ModelCard& card, Device device, const Results& results) 
             {"ranks", 1},
             {"seed", card.seed}};
   if (results.just_trained) json.update({{"epochs", card.curve.size()}, {"best_epoch", card.best_epoch}});
-  json.update({{"data", results.data.json()},
-               {"seconds", {{"load", results.load_seconds}, {"train", results.seconds.train}, {"evaluate", results.seconds.evaluate}}},
-               {"test", metrics_json(results.test)},
-               {"validation", metrics_json(results.validation)},
-               {"frequent", metrics_json(results.frequent)}});
+  json.update(
+      {{"data", results.data.json()},
+       {"seconds",
+        {{"load", results.load_seconds}, {"train", results.seconds.train}, {"evaluate", results.seconds.evaluate}}},
+       {"test", metrics_json(results.test)},
+       {"validation", metrics_json(results.validation)},
+       {"frequent", metrics_json(results.frequent)}});
   return json;
 }
 
@@ -55,19 +57,25 @@ std::string results_table(const ModelCard& card, const Results& results) {
     if (card.model != kBaseline) add_row({"", "", kBaseline}, results.frequent.*member);
   }
   const int rivals = find_protocol(card.protocol).rivals;
-  return fmt::format("Test metrics: protocol {}, query time {}, ranked among {}{}\n", card.protocol, card.query_time ? "given" : "hidden",
-                     rivals > 0 ? fmt::format("{} sampled places", rivals) : "all places", card.new_only ? ", first visits only" : "") +
+  return fmt::format("Test metrics: protocol {}, query time {}, ranked among {}{}\n", card.protocol,
+                     card.query_time ? "given" : "hidden",
+                     rivals > 0 ? fmt::format("{} sampled places", rivals) : "all places",
+                     card.new_only ? ", first visits only" : "") +
          table_text(rows, "lrlrrrrrrr");
 }
 
 }  // namespace
 
 Json DataCounts::json() const {
-  return {{"checkins", checkins}, {"users", users}, {"places", places}, {"validation_queries", validation_queries}, {"test_queries", test_queries}};
+  return {{"checkins", checkins},
+          {"users", users},
+          {"places", places},
+          {"validation_queries", validation_queries},
+          {"test_queries", test_queries}};
 }
 
-std::vector<QueryRank> measure_results(Stream& stream, const TrainedModel& trained, const Split& split, const Evaluator& evaluator,
-                                       Results& results) {
+std::vector<QueryRank> measure_results(Stream& stream, const TrainedModel& trained, const Split& split,
+                                       const Evaluator& evaluator, Results& results) {
   const Stopwatch watch;
   std::vector<QueryRank> ranks = evaluator.rank(trained, split.test);
   results.test = results.frequent = summarise(ranks, trained.card.new_only);
@@ -82,7 +90,8 @@ std::vector<QueryRank> measure_results(Stream& stream, const TrainedModel& train
 }
 
 void print_results(const Invocation& call, const ModelCard& card, Device device, const Results& results) {
-  call.console.out << (call.flags.json ? json_text(results_json(card, device, results)) : results_table(card, results)) << std::flush;
+  call.console.out << (call.flags.json ? json_text(results_json(card, device, results)) : results_table(card, results))
+                   << std::flush;
 }
 
 }  // namespace poise

@@ -35,8 +35,8 @@ struct Results {
 };
 
 // Fills in the metrics, and returns the model's ranks on the test part.
-std::vector<QueryRank> measure_results(Stream& stream, const TrainedModel& trained, const Split& split, const Evaluator& evaluator,
-                                       Results& results);
+std::vector<QueryRank> measure_results(Stream& stream, const TrainedModel& trained, const Split& split,
+                                       const Evaluator& evaluator, Results& results);
 
 void print_results(const Invocation& call, const ModelCard& card, Device device, const Results& results);
 

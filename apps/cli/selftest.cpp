@@ -20,7 +20,8 @@ std::vector<CaseSizes> chosen_sizes(const std::vector<std::string>& assignments)
     const size_t equals = std::min(assignment.find('='), assignment.size());
     const std::string_view digits = assignment.substr(std::min(equals + 1, assignment.size()));
     int value = 0;
-    const bool whole = std::from_chars(digits.data(), digits.data() + digits.size(), value).ptr == digits.data() + digits.size();
+    const bool whole =
+        std::from_chars(digits.data(), digits.data() + digits.size(), value).ptr == digits.data() + digits.size();
     sizes.set(assignment.substr(0, equals), whole ? value : 0);
   }
   return {sizes};
@@ -32,7 +33,8 @@ struct Worst {
 };
 
 // Each check of an op, at the size where it did worst.
-std::vector<Worst> check_all_sizes(Stream& stream, const std::string& op, const std::vector<CaseSizes>& cases, uint64_t seed) {
+std::vector<Worst> check_all_sizes(Stream& stream, const std::string& op, const std::vector<CaseSizes>& cases,
+                                   uint64_t seed) {
   std::vector<Worst> worst;
   for (const CaseSizes& sizes : cases) {
     for (const Finding& finding : check_op(stream, op, sizes, seed)) {
@@ -52,7 +54,8 @@ std::vector<Worst> check_all_sizes(Stream& stream, const std::string& op, const 
 void selftest_command(const Invocation& call) {
   const Flags& flags = call.flags;
   if (flags.list) {
-    call.console.out << (flags.json ? json_text({{"ops", op_names()}}) : fmt::format("{}\n", fmt::join(op_names(), "\n")));
+    call.console.out << (flags.json ? json_text({{"ops", op_names()}})
+                                    : fmt::format("{}\n", fmt::join(op_names(), "\n")));
     return;
   }
   const std::vector<CaseSizes> cases = chosen_sizes(flags.sizes);
@@ -65,12 +68,18 @@ void selftest_command(const Invocation& call) {
       failures += finding.passed() ? 0 : 1;
       rows.push_back({op, finding.what, fmt::format("{:.2g}", finding.error), fmt::format("{:.2g}", finding.tolerance),
                       finding.passed() ? "ok" : "FAILED at " + sizes});
-      checks.push_back({{"op", op}, {"check", finding.what}, {"error", finding.error}, {"tolerance", finding.tolerance},
-                        {"passed", finding.passed()}, {"sizes", sizes}});
+      checks.push_back({{"op", op},
+                        {"check", finding.what},
+                        {"error", finding.error},
+                        {"tolerance", finding.tolerance},
+                        {"passed", finding.passed()},
+                        {"sizes", sizes}});
     }
   }
-  call.console.out << (flags.json ? json_text({{"device", stream->device().name()}, {"passed", failures == 0}, {"checks", checks}})
-                                  : table_text(rows, "llrrl"));
+  call.console.out << (flags.json
+                           ? json_text(
+                                 {{"device", stream->device().name()}, {"passed", failures == 0}, {"checks", checks}})
+                           : table_text(rows, "llrrl"));
   if (failures > 0) throw Error(fmt::format("{} of {} checks failed", failures, checks.size()));
 }
 

@@ -17,7 +17,8 @@ void synth_command(const Invocation& call) {
   std::vector<std::string> details;
   details.reserve(log.places.size());
   for (const Place& place : log.places) {
-    details.push_back(fmt::format("{:.6f},{:.6f},{}", place.location.latitude, place.location.longitude, place.category));
+    details.push_back(
+        fmt::format("{:.6f},{:.6f},{}", place.location.latitude, place.location.longitude, place.category));
   }
   Output output(call.console.out, flags.out);
   output.write("user,place,time,lat,lon,category,utc_offset\n");
@@ -31,9 +32,11 @@ void synth_command(const Invocation& call) {
   }
   output.finish();
   if (flags.json) {
-    call.console.out << json_text({{"data", {{"checkins", log.checkins.size()}, {"users", log.users.size()}, {"places", log.places.size()}}}});
+    call.console.out << json_text(
+        {{"data", {{"checkins", log.checkins.size()}, {"users", log.users.size()}, {"places", log.places.size()}}}});
   } else if (!flags.out.empty()) {
-    call.note(fmt::format("wrote {} check-ins of {} users at {} places to {}", log.checkins.size(), log.users.size(), log.places.size(), flags.out));
+    call.note(fmt::format("wrote {} check-ins of {} users at {} places to {}", log.checkins.size(), log.users.size(),
+                          log.places.size(), flags.out));
   }
 }
 

@@ -25,7 +25,8 @@ std::string printable(std::string_view text) {
   std::string result;
   for (size_t at = 0; at < text.size(); ++at) {
     auto code = static_cast<unsigned char>(text[at]);
-    const bool upper_control = code == 0xC2 && at + 1 < text.size() && (static_cast<unsigned char>(text[at + 1]) & 0xE0U) == 0x80;
+    const bool upper_control =
+        code == 0xC2 && at + 1 < text.size() && (static_cast<unsigned char>(text[at + 1]) & 0xE0U) == 0x80;
     if (upper_control) code = static_cast<unsigned char>(text[++at]);
     if (upper_control || code < ' ' || code == 0x7F) {
       result += fmt::format("\\x{:02x}", code);
@@ -49,7 +50,8 @@ std::string json_text(const Json& json) { return json.dump(2, ' ', false, Json::
 std::string table_text(const std::vector<std::vector<std::string>>& rows, std::string_view alignment) {
   std::vector<size_t> widths(alignment.size());
   for (const std::vector<std::string>& row : rows) {
-    for (size_t column = 0; column < row.size(); ++column) widths[column] = std::max(widths[column], characters_in(printable(row[column])));
+    for (size_t column = 0; column < row.size(); ++column)
+      widths[column] = std::max(widths[column], characters_in(printable(row[column])));
   }
   std::string text;
   for (const std::vector<std::string>& row : rows) {

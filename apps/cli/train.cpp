@@ -22,7 +22,8 @@ void train_command(const Invocation& call) {
   const Split split = read_split(call, card);
   Results results{.data = DataCounts(split), .load_seconds = loading.seconds(), .just_trained = true};
   if (split.validation.empty() && split.test.empty()) {
-    throw InputError(fmt::format("protocol {} finds no queries in {}; it needs users with more check-ins", card.protocol, flags.data));
+    throw InputError(fmt::format("protocol {} finds no queries in {}; it needs users with more check-ins",
+                                 card.protocol, flags.data));
   }
   const std::unique_ptr<Stream> stream = open_stream(call);
   const Evaluator evaluator(*stream, split.log, card);
@@ -42,8 +43,9 @@ void train_command(const Invocation& call) {
     });
   }
   save_model(trained, path);
-  call.note(trained.card.curve.size() > 1 ? fmt::format("saved epoch {} of {} to {}", trained.card.best_epoch, trained.card.curve.size(), path)
-                                          : "saved " + path);
+  call.note(trained.card.curve.size() > 1
+                ? fmt::format("saved epoch {} of {} to {}", trained.card.best_epoch, trained.card.curve.size(), path)
+                : "saved " + path);
   print_results(call, trained.card, stream->device(), results);
 }
 

@@ -31,6 +31,8 @@ __global__ void __launch_bounds__(kThreads) count_scores_kernel(const CountScore
 
 }  // namespace
 
-void CountScores::on_cuda(Stream& stream) const { launch(stream, kName, count_scores_kernel, {rows.size, kThreads}, *this); }
+void CountScores::on_cuda(Stream& stream) const {
+  launch(stream, kName, count_scores_kernel, {rows.size, kThreads}, *this);
+}
 
 }  // namespace poise

@@ -24,12 +24,14 @@ void check_count_scores(Trial& trial) {
                                    with_visits ? trial.upload(visits).values : nullptr, tile.device});
       for (const int32_t row : rows) {
         std::map<int32_t, int32_t> counts;
-        for (size_t at = 0; with_visits && at < histories[row].size(); ++at) counts[histories[row][at]] = visits[row][at];
+        for (size_t at = 0; with_visits && at < histories[row].size(); ++at)
+          counts[histories[row][at]] = visits[row][at];
         for (int column = 0; column < expected.columns; ++column) {
           expected(row, column) = priors(tile.places[row][column], 0) + counts[tile.places[row][column]];
         }
       }
-      trial.expect_close(sampled ? "candidates" : "all places", trial.download(tile.device.scores, false), expected.values, 1e-7);
+      trial.expect_close(sampled ? "candidates" : "all places", trial.download(tile.device.scores, false),
+                         expected.values, 1e-7);
     }
   }
 }

@@ -161,16 +161,22 @@ HWY_INLINE void softmax_group(Matrix<float> rows, float* log_normalisers) {
   const auto load = [&](int64_t row, int at) HWY_ATTR { return hn::Load(kFloats, &rows(row, at)); };
   HWY_ALIGN float tops[kLanes];
   HWY_ALIGN float scales[kLanes];
-  hn::Store(reduce_rows(rows, 0, [&](int64_t row, int at) HWY_ATTR { return hn::IfThenElse(in_row(at), load(row, at), lowest); }, Maximum{}),
-            kFloats, tops);
+  hn::Store(
+      reduce_rows(
+          rows, 0, [&](int64_t row, int at) HWY_ATTR { return hn::IfThenElse(in_row(at), load(row, at), lowest); },
+          Maximum{}),
+      kFloats, tops);
   for (int64_t row = 0; row < rows.rows; ++row) {
-    for_lanes(rows.stride, [values = rows.row(row), top = tops[row]](int64_t at) { values[at] = fast_exp(values[at] - top); });
+    for_lanes(rows.stride,
+              [values = rows.row(row), top = tops[row]](int64_t at) { values[at] = fast_exp(values[at] - top); });
   }
-  const Vector sums = reduce_rows(rows, 0, [&](int64_t row, int at) HWY_ATTR { return hn::IfThenElseZero(in_row(at), load(row, at)); }, Sum{});
+  const Vector sums = reduce_rows(
+      rows, 0, [&](int64_t row, int at) HWY_ATTR { return hn::IfThenElseZero(in_row(at), load(row, at)); }, Sum{});
   hn::Store(hn::Div(hn::Set(kFloats, 1), sums), kFloats, scales);
   for (int at = 0; at < rows.stride; at += kLanes) {
     for (int64_t row = 0; row < rows.rows; ++row) {
-      hn::Store(hn::IfThenElseZero(in_row(at), hn::Mul(load(row, at), hn::Set(kFloats, scales[row]))), kFloats, &rows(row, at));
+      hn::Store(hn::IfThenElseZero(in_row(at), hn::Mul(load(row, at), hn::Set(kFloats, scales[row]))), kFloats,
+                &rows(row, at));
     }
   }
   if (log_normalisers == nullptr) return;
@@ -179,7 +185,8 @@ HWY_INLINE void softmax_group(Matrix<float> rows, float* log_normalisers) {
 
 HWY_FLATTEN void softmax_each_row(Matrix<float> rows, float* log_normalisers) {
   for (int64_t first = 0; first < rows.rows; first += kLanes) {
-    softmax_group(rows.slice({first, std::min(first + kLanes, rows.rows)}), log_normalisers == nullptr ? nullptr : log_normalisers + first);
+    softmax_group(rows.slice({first, std::min(first + kLanes, rows.rows)}),
+                  log_normalisers == nullptr ? nullptr : log_normalisers + first);
   }
 }
 

@@ -32,9 +32,9 @@ void launch(Stream& stream, const char* name, void (*kernel)(Parameters...), Gri
                      " KB of shared memory, more than this GPU has; use smaller settings or --device cpu");
   }
   if (grid.shared_bytes > kDefaultSharedLimit) {
-    check_cuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                    static_cast<int>(grid.shared_bytes)),
-               name);
+    check_cuda(
+        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(grid.shared_bytes)),
+        name);
   }
   cudaLaunchAttribute early_launch{};
   early_launch.id = cudaLaunchAttributeProgrammaticStreamSerialization;

@@ -15,7 +15,9 @@ struct Hinge {
   }
 
   // A NaN score gives a NaN loss, even with a slope of zero, so divergence is seen.
-  POISE_INLINE float loss(float positive, float negative, float slope) const { return slope * (margin + negative - positive); }
+  POISE_INLINE float loss(float positive, float negative, float slope) const {
+    return slope * (margin + negative - positive);
+  }
 };
 
 }  // namespace poise

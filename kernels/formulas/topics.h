@@ -11,13 +11,14 @@ struct TopicPriors {
   float alpha = 0;
   float beta = 0;
   float gamma = 0;
-  float place_mass = 0;  // places * beta
-  float slot_mass = 0;   // slots * gamma
+  float place_mass = 0;         // places * beta
+  float slot_mass = 0;          // slots * gamma
   bool normalise_slots = true;  // the published sampler lacks the division by (n_k + slot_mass)
 
   POISE_INLINE float slot_factor(int32_t slot_count, int32_t topic_count) const {
     const auto total = static_cast<float>(topic_count);
-    return (static_cast<float>(slot_count) + gamma) / (total + place_mass) / (normalise_slots ? total + slot_mass : 1.F);
+    return (static_cast<float>(slot_count) + gamma) / (total + place_mass) /
+           (normalise_slots ? total + slot_mass : 1.F);
   }
 
   POISE_INLINE float place_weight(int32_t place_count, float slot_factor) const {

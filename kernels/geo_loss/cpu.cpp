@@ -50,8 +50,8 @@ void score_tile(const GeoLoss& op, Column* columns, Span rows) {
   }
   for (int index = 0; index < op.pairs.width(); ++index) {
     for_lanes(kLanes, [&, &column = columns[index], shared_slope = geography.shared_slope[0]](int64_t at) {
-      const float chord = squared_chord(centres.x[at] - column.x[at], centres.y[at] - column.y[at], centres.z[at] - column.z[at],
-                                        centres.known[at] * column.known[at]);
+      const float chord = squared_chord(centres.x[at] - column.x[at], centres.y[at] - column.y[at],
+                                        centres.z[at] - column.z[at], centres.known[at] * column.known[at]);
       column.distances[at] = geography.scale(chord);
       column.scores[at] = geo_score(centres.slopes[at], column.slopes[at], shared_slope, column.distances[at]);
     });
@@ -79,13 +79,16 @@ POISE_VECTORISED void run_share(const GeoLoss op, Column* columns, Worker worker
     for (int index = 1; index < op.pairs.width(); ++index) {
       Column& negative = columns[index];
       for_lanes(kLanes, [&](int64_t at) {
-        const float slope = op.hinge.slope(positive.scores[at], negative.scores[at], negative.places[at] != positive.places[at]);
+        const float slope =
+            op.hinge.slope(positive.scores[at], negative.scores[at], negative.places[at] != positive.places[at]);
         losses[at] += op.hinge.loss(positive.scores[at], negative.scores[at], slope);
         total_slopes[at] += slope;
         to_users[at] += slope * (negative.distances[at] - positive.distances[at]);
         negative.hinge_slopes[at] = slope;
       });
-      for_active(negative.hinge_slopes, [&](int at) { places.add_scalar(negative.places[at], negative.hinge_slopes[at] * negative.distances[at]); });
+      for_active(negative.hinge_slopes, [&](int at) {
+        places.add_scalar(negative.places[at], negative.hinge_slopes[at] * negative.distances[at]);
+      });
     }
     for (int at = 0; at < count; ++at) op.losses[first + at] += losses[at];
     for_active(total_slopes, [&](int at) {

@@ -21,11 +21,13 @@ __device__ __forceinline__ Scored score_pair(const GeoLoss& op, int64_t row, int
   const Geography& geography = op.geography;
   const int32_t place = op.pairs.place(row, column);
   const float distance = geography.scale(squared_chord(op.centres[row], geography.locations[place]));
-  return {distance, geo_score(geography.user_slopes[op.pairs.users[row]], geography.place_slopes[place], geography.shared_slope[0], distance)};
+  return {distance, geo_score(geography.user_slopes[op.pairs.users[row]], geography.place_slopes[place],
+                              geography.shared_slope[0], distance)};
 }
 
-__global__ void __launch_bounds__(kThreads, 4) geo_loss_kernel(const GeoLoss op, const FixedPointRows users,
-                                                            const FixedPointRows places, const FixedPointRows shared) {
+__global__ void __launch_bounds__(kThreads, 4)
+    geo_loss_kernel(const GeoLoss op, const FixedPointRows users, const FixedPointRows places,
+                    const FixedPointRows shared) {
   await_previous_kernel();
   const int64_t row = grid_index() / kTeam;
   const int member = thread_index() % kTeam;
@@ -62,7 +64,8 @@ __global__ void __launch_bounds__(kThreads, 4) geo_loss_kernel(const GeoLoss op,
 
 void GeoLoss::on_cuda(Stream& stream) const {
   launch(stream, kName, geo_loss_kernel, {ceil_div(centres.size * kTeam, kThreads), kThreads}, *this,
-         user_gradients->fixed_point(), place_gradients->fixed_point(), shared_gradient != nullptr ? shared_gradient->fixed_point() : FixedPointRows{});
+         user_gradients->fixed_point(), place_gradients->fixed_point(),
+         shared_gradient != nullptr ? shared_gradient->fixed_point() : FixedPointRows{});
 }
 
 }  // namespace poise

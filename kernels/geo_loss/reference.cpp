@@ -9,8 +9,8 @@ void check_geo_loss(Trial& trial) {
     GeoReference model(trial, std::ssize(pairs.users), logarithmic);
     const Table earlier_losses = trial.uniform(std::ssize(pairs.users), 1, 0, 1);
     const PairScore score = [&](int64_t row, int column) {
-        return model.score(row, pairs.users[row], pairs.places[row][column]);
-      };
+      return model.score(row, pairs.users[row], pairs.places[row][column]);
+    };
     const Hinge hinge = hinge_clear_of(pairs, score);
     const auto losses = [&] {
       std::vector<double> values = reference_hinges(pairs, hinge, score);

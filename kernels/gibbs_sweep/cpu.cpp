@@ -60,8 +60,8 @@ void load_weights(const Sampler& sampler, const Workspace& work, int64_t first, 
 }
 
 // `drawn` comes in as the previous step's topics, which have yet to be counted.
-void draw_topics(TopicPriors priors, const Workspace& work, const Lanes<int32_t>& own,
-                              const Lanes<float>& uniform, Lanes<int32_t>& drawn) {
+void draw_topics(TopicPriors priors, const Workspace& work, const Lanes<int32_t>& own, const Lanes<float>& uniform,
+                 Lanes<int32_t>& drawn) {
   const auto topics = static_cast<int>(work.sums.rows);
   float* __restrict sums = work.sums.data;
   float* __restrict counts = work.user_counts.data;
@@ -81,8 +81,8 @@ void draw_topics(TopicPriors priors, const Workspace& work, const Lanes<int32_t>
   drawn = below;
 }
 
-void record_changes(const Tokens& tokens, Workspace& work, int64_t slice, int64_t first,
-                                 const Lanes<int32_t>& own, const Lanes<int32_t>& drawn) {
+void record_changes(const Tokens& tokens, Workspace& work, int64_t slice, int64_t first, const Lanes<int32_t>& own,
+                    const Lanes<int32_t>& drawn) {
   uint32_t changed = 0;
 #pragma omp simd reduction(| : changed)
   for (uint32_t lane = 0; lane < kSliceWidth; ++lane) {
@@ -104,7 +104,8 @@ POISE_VECTORISED void sample_slice(const Sampler sampler, Workspace& work, int64
   const Tokens tokens = sampler.tokens;
   for (int lane = 0; lane < kSliceWidth; ++lane) {
     const int32_t* counts = sampler.counts.users.row(tokens.users[slice * kSliceWidth + lane]);
-    for_lanes(work.rows.stride, [&, row = work.rows.row(lane)](int64_t at) { row[at] = static_cast<float>(counts[at]); });
+    for_lanes(work.rows.stride,
+              [&, row = work.rows.row(lane)](int64_t at) { row[at] = static_cast<float>(counts[at]); });
   }
   transpose(work.rows, work.user_counts);
 

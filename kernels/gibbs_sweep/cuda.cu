@@ -69,7 +69,8 @@ __device__ __forceinline__ int draw_topic(const Sampler& sampler, const Tiles& t
       const float4 factor = quad(factors, (first + at) / 4);
       const auto weight = [&](int offset, int32_t place_count, float slot_factor) {
         const bool own = first + at + offset == token.topic;
-        terms[at + offset] = sampler.priors.place_weight(own ? place_count - 1 : place_count, own ? own_factor : slot_factor);
+        terms[at + offset] =
+            sampler.priors.place_weight(own ? place_count - 1 : place_count, own ? own_factor : slot_factor);
         user_counts[at + offset] = tiles.user_counts(first + at + offset, lane);
       };
       weight(0, count.x, factor.x);
@@ -114,7 +115,8 @@ __global__ void __launch_bounds__(kWarp) gibbs_sample_kernel(const Sampler sampl
   for (int step = 0; token.place >= 0; ++step, index += kWarp) {
     const Token after_next = read(index + 2 * int64_t{kWarp});
     const int32_t* next_counts = sampler.counts.places.row(greater(next.place, 0));
-    for (int at = 0; at < sampler.counts.places.columns; at += kSectorBytes / sizeof(int32_t)) prefetch(next_counts + at);
+    for (int at = 0; at < sampler.counts.places.columns; at += kSectorBytes / sizeof(int32_t))
+      prefetch(next_counts + at);
     if (step % RandomWords::kCount == 0) words = random_words(sampler.key, index);
 
     tiles.user_counts(token.topic, lane) -= 1;
@@ -138,7 +140,8 @@ __global__ void __launch_bounds__(kMergeThreads) gibbs_merge_kernel(const Sample
   const Matrix<int32_t> slots{shared_cells > 0 ? changes : counts.slots.data, 0, 0, counts.slots.stride};
   for_items(shared_cells, [&](int cell) { changes[cell] = 0; });
   __syncthreads();
-  for (int64_t slice = sampler.round.slices.begin + block_index(); slice < sampler.round.slices.end; slice += gridDim.x) {
+  for (int64_t slice = sampler.round.slices.begin + block_index(); slice < sampler.round.slices.end;
+       slice += gridDim.x) {
     const int32_t user = tokens.users[slice * kWarp + lane_index()];
     const int64_t end = tokens.starts[slice + 1];
     for (int64_t index = tokens.starts[slice] + thread_index(); index < end; index += kMergeThreads) {

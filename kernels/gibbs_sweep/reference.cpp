@@ -28,7 +28,8 @@ class Replay {
         places_(corpus.places.download()),
         slots_(corpus.slots.download()),
         before_(corpus.topics.download()) {
-    for_tokens({0, std::ssize(starts_) - 1}, [&](int32_t user, int64_t token, int /*step*/) { add(user, token, before_[token], 1); });
+    for_tokens({0, std::ssize(starts_) - 1},
+               [&](int32_t user, int64_t token, int /*step*/) { add(user, token, before_[token], 1); });
   }
 
   // Returns how far the worst random number lay outside its topic's interval.

@@ -19,7 +19,8 @@ std::vector<double> reference_means(const Table& table, const HostLists& histori
       continue;
     }
     for (const int32_t place : history) {
-      for (int at = 0; at < table.columns; ++at) means.push_back(size > 1 ? (sum[at] - table(place, at)) / (size - 1) : 0);
+      for (int at = 0; at < table.columns; ++at)
+        means.push_back(size > 1 ? (sum[at] - table(place, at)) / (size - 1) : 0);
     }
   }
   return means;

@@ -15,16 +15,16 @@ struct PairIndex {
 };
 
 struct Workspace {
-  int positives;              // per tile
-  Matrix<float> keys_t;       // [dim, slots]
-  Matrix<float> memory_t;     // [dim, slots]
-  Matrix<float> joint;        // [pairs, dim]: p * q, then its gradient
-  Matrix<float> residuals;    // [pairs, dim]: x, then its gradient
-  Matrix<float> weights;      // [pairs, slots]
+  int positives;                  // per tile
+  Matrix<float> keys_t;           // [dim, slots]
+  Matrix<float> memory_t;         // [dim, slots]
+  Matrix<float> joint;            // [pairs, dim]: p * q, then its gradient
+  Matrix<float> residuals;        // [pairs, dim]: x, then its gradient
+  Matrix<float> weights;          // [pairs, slots]
   Matrix<float> logit_gradients;  // [pairs, slots]
-  float* row_values;          // [pairs]
-  float* score_gradients;     // [pairs]
-  PairIndex* active;          // [pairs]
+  float* row_values;              // [pairs]
+  float* score_gradients;         // [pairs]
+  PairIndex* active;              // [pairs]
 
   Workspace(Stream& stream, const MemoryLoss& op) : positives(std::max(kTilePairs / op.pairs.width(), 1)) {
     const int pairs = positives * op.pairs.width();
@@ -105,7 +105,8 @@ void backward(const MemoryLoss& op, const Workspace& work, Span active, Worker w
       gradient[at] = softmax_gradient(work.weights.row(pair)[at], gradient[at], mean);
     });
   }
-  multiply_add(transposed(work.weights), work.residuals.slice(active), op.memory_gradients->shard(worker).open_all(dim));
+  multiply_add(transposed(work.weights), work.residuals.slice(active),
+               op.memory_gradients->shard(worker).open_all(dim));
   multiply_add(transposed(logit_gradients), work.joint.slice(active), op.key_gradients->shard(worker).open_all(dim));
   multiply(as_is(logit_gradients), op.keys, work.joint.slice(active));
 

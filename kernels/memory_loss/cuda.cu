@@ -144,7 +144,8 @@ class Block {
       float* gradients = tiles_.logit_gradients.row(tiles_.active[1 + index]);
       float mean = 0;
       for (int slot = 0; slot < slots_; ++slot) mean += weights[slot] * gradients[slot];
-      for (int slot = 0; slot < slots_; ++slot) gradients[slot] = softmax_gradient(weights[slot], gradients[slot], mean);
+      for (int slot = 0; slot < slots_; ++slot)
+        gradients[slot] = softmax_gradient(weights[slot], gradients[slot], mean);
     });
     __syncthreads();
   }
@@ -185,8 +186,8 @@ class Block {
 #pragma unroll 2
       for (int index = 0; index < tiles_.active[0]; ++index) {
         const int pair = tiles_.active[1 + index];
-        to_key += tiles_.logit_gradients(pair, slot) * tiles_.means(pair / width_, at) *
-                  tiles_.places(key_pair(pair), at);
+        to_key +=
+            tiles_.logit_gradients(pair, slot) * tiles_.means(pair / width_, at) * tiles_.places(key_pair(pair), at);
         to_memory +=
             tiles_.weights(pair, slot) * residual_gradient(tiles_.score_gradients[pair], tiles_.residuals(pair, at));
       }
@@ -225,7 +226,8 @@ __global__ void __launch_bounds__(kThreads) memory_loss_kernel(const MemoryLoss 
 }  // namespace
 
 void MemoryLoss::on_cuda(Stream& stream) const {
-  auto positives = static_cast<int>(std::clamp<int64_t>(ceil_div(means.rows, multiprocessors(stream)), 1, kMostPositives));
+  auto positives =
+      static_cast<int>(std::clamp<int64_t>(ceil_div(means.rows, multiprocessors(stream)), 1, kMostPositives));
   while (positives > 1 && shared_bytes_of<Tiles>(*this, positives) > shared_memory_limit(stream) / 2) --positives;
   const Plan plan{positives, place_gradients->fixed_point(), key_gradients->fixed_point(),
                   memory_gradients->fixed_point()};

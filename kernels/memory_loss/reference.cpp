@@ -9,12 +9,10 @@ void check_memory_loss(Trial& trial) {
     const int64_t positives = std::ssize(pairs.users);
     MemoryReference model(trial, positives);
     const PairScore score = [&](int64_t row, int column) {
-        return model.score(row, pairs.places[row][column], pairs.places[row][shared_relation ? 0 : column]);
-      };
-    const Hinge hinge = hinge_clear_of(pairs, score);
-    const auto losses = [&] {
-      return reference_hinges(pairs, hinge, score);
+      return model.score(row, pairs.places[row][column], pairs.places[row][shared_relation ? 0 : column]);
     };
+    const Hinge hinge = hinge_clear_of(pairs, score);
+    const auto losses = [&] { return reference_hinges(pairs, hinge, score); };
 
     MemoryLoss op{pairs.device,
                   trial.upload(model.means),

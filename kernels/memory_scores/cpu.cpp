@@ -47,12 +47,13 @@ struct Workspace {
 };
 
 void score_context(const MemoryScores& op, const ContextTerms& contexts, const Workspace& work,
-                                const PlaceTerms& places, Matrix<const float> columns, int64_t context, float* scores) {
+                   const PlaceTerms& places, Matrix<const float> columns, int64_t context, float* scores) {
   const auto slots = static_cast<int>(op.keys.rows);
   const int width = padded(work.logits.columns);
   const float* mean = op.means.row(context);
   for (int slot = 0; slot < slots; ++slot) {
-    for_lanes(op.means.stride, [&, key = op.keys.row(slot), out = work.probes.row(slot)](int64_t at) { out[at] = key[at] * mean[at]; });
+    for_lanes(op.means.stride,
+              [&, key = op.keys.row(slot), out = work.probes.row(slot)](int64_t at) { out[at] = key[at] * mean[at]; });
   }
   for_lanes(op.means.stride, [&, out = work.probes.row(slots)](int64_t at) { out[at] = mean[at]; });
   multiply(as_is(work.probes), columns, work.logits);
@@ -85,7 +86,8 @@ void score_context(const MemoryScores& op, const ContextTerms& contexts, const W
   const float user_slope = op.user_slope(context);
   const float shared_slope = op.geography.shared_slope[0];
   for_lanes(width, [&](int64_t at) {
-    const float chord = squared_chord(centre.x - places.x[at], centre.y - places.y[at], centre.z - places.z[at], centre.known * places.known[at]);
+    const float chord = squared_chord(centre.x - places.x[at], centre.y - places.y[at], centre.z - places.z[at],
+                                      centre.known * places.known[at]);
     scores[at] += op.geo_weight * geo_score(user_slope, places.slope[at], shared_slope, op.geography.scale(chord));
   });
 }

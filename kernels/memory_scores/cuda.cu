@@ -87,7 +87,8 @@ struct Pass {
 };
 
 // Loads this thread's place into its column of the tiles, and returns |q|^2.
-__device__ __forceinline__ float load_place(const MemoryScores& op, const Terms& terms, const Tiles& tiles, int32_t place) {
+__device__ __forceinline__ float load_place(const MemoryScores& op, const Terms& terms, const Tiles& tiles,
+                                            int32_t place) {
   const int self = thread_index();
   const auto slots = static_cast<int>(op.keys.rows);
   float norm = 0;
@@ -134,7 +135,8 @@ __device__ __forceinline__ Group<kGroup> find_logits(const MemoryScores& op, con
       }
       pass.add(&terms.keys_t(at, first), joint.at);
     }
-    pass.each(first, slots, [&](int context, int slot, float sum) { tiles.weights(context * slots + slot, self) = sum; });
+    pass.each(first, slots,
+              [&](int context, int slot, float sum) { tiles.weights(context * slots + slot, self) = sum; });
   }
   return dots;
 }
@@ -159,7 +161,8 @@ __global__ void __launch_bounds__(kMostThreads) memory_scores_kernel(const Memor
   for (int group = begin; group < end; group += kGroup) {
     const auto context_at = [&](int index) { return lesser(group + index, end - 1); };
     __syncthreads();
-    for_cells(op.means.columns, kGroup, [&](int at, int index) { tiles.means(at, index) = op.means(context_at(index), at); });
+    for_cells(op.means.columns, kGroup,
+              [&](int at, int index) { tiles.means(at, index) = op.means(context_at(index), at); });
     __syncthreads();
     const Group<kGroup> dots = find_logits<kGroup>(op, terms, tiles);
 
@@ -189,7 +192,8 @@ __global__ void __launch_bounds__(kMostThreads) memory_scores_kernel(const Memor
       const int context = group + index;
       if (context >= end || column >= scores.columns) continue;
       float score =
-          expanded_memory_score(terms.norms[context], dots.at[index], place_norm, slot_terms[index], scales[index]) + offset;
+          expanded_memory_score(terms.norms[context], dots.at[index], place_norm, slot_terms[index], scales[index]) +
+          offset;
       if (op.geo_weight != 0) {
         const float distance = op.geography.scale(squared_chord(op.centres[context], location));
         score += op.geo_weight * geo_score(op.user_slope(context), place_slope, op.geography.shared_slope[0], distance);

@@ -14,13 +14,14 @@ void check_memory_scores(Trial& trial) {
     users.back() = -1;
     const HostTile tile = trial.tile(sampled);
     trial.stream.run(MemoryScores{trial.upload(memory.means), trial.upload(memory.places), trial.upload(memory.keys),
-                                  trial.upload(memory.memory), trial.upload_column(offsets), geo.upload(trial), kGeoWeight,
-                                  trial.upload(geo.centres), trial.upload(users), tile.device});
+                                  trial.upload(memory.memory), trial.upload_column(offsets), geo.upload(trial),
+                                  kGeoWeight, trial.upload(geo.centres), trial.upload(users), tile.device});
 
     std::vector<double> expected;
     for (int row = 0; row < sizes.users; ++row) {
       for (const int32_t place : tile.places[row]) {
-        expected.push_back(memory.score(row, place, place) + kGeoWeight * geo.score(row, users[row], place) + offsets(place, 0));
+        expected.push_back(memory.score(row, place, place) + kGeoWeight * geo.score(row, users[row], place) +
+                           offsets(place, 0));
       }
     }
     trial.expect_close(sampled ? "candidates" : "all places", trial.download(tile.device.scores, false), expected);

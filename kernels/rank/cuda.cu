@@ -51,14 +51,15 @@ __global__ void __launch_bounds__(kMostThreads) rank_kernel(const Rank op) {
     atomicAdd(&total.not_finite, own.not_finite);
   }
   __syncthreads();
-  if (thread_index() == 0) op.ranks[block_index()] = Ranks::from_counts(total.ahead, total.known_ahead, total.not_finite);
+  if (thread_index() == 0)
+    op.ranks[block_index()] = Ranks::from_counts(total.ahead, total.known_ahead, total.not_finite);
 }
 
 }  // namespace
 
 void Rank::on_cuda(Stream& stream) const {
-  launch(stream, kName, rank_kernel, {answers.size, tile.scores.columns <= kShortRow ? kWarp : kMostThreads, sizeof(Counts)},
-         *this);
+  launch(stream, kName, rank_kernel,
+         {answers.size, tile.scores.columns <= kShortRow ? kWarp : kMostThreads, sizeof(Counts)}, *this);
 }
 
 }  // namespace poise

@@ -7,7 +7,8 @@ namespace poise {
 namespace {
 
 // Lists the rivals and the answer in order, and looks for the answer.
-int32_t reference_rank(const Table& scores, const std::vector<int32_t>& places, Answer answer, const std::set<int32_t>& removed) {
+int32_t reference_rank(const Table& scores, const std::vector<int32_t>& places, Answer answer,
+                       const std::set<int32_t>& removed) {
   const std::pair<double, int32_t> target{-scores(answer.row, answer.column), places[answer.column]};
   if (!std::isfinite(target.first)) return 0;
   std::vector<std::pair<double, int32_t>> listed{target};
@@ -43,7 +44,8 @@ void check_rank(Trial& trial) {
       std::set<int32_t> known;
       if (!sampled) known.insert(histories[answer.row].begin(), histories[answer.row].end());
       trial.expect("among all", ranks[index].among_all == reference_rank(scores, tile.places[answer.row], answer, {}));
-      trial.expect("among new", ranks[index].among_new == reference_rank(scores, tile.places[answer.row], answer, known));
+      trial.expect("among new",
+                   ranks[index].among_new == reference_rank(scores, tile.places[answer.row], answer, known));
     }
   }
 }

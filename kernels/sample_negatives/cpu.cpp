@@ -14,7 +14,8 @@ POISE_VECTORISED void sample_rows(const SampleNegatives op, Span rows) {
 }  // namespace
 
 void SampleNegatives::on_cpu(Stream& stream) const {
-  run_workers(stream.workers_for(users.size, 128), [&](Worker worker) { sample_rows(*this, worker.share(users.size)); });
+  run_workers(stream.workers_for(users.size, 128),
+              [&](Worker worker) { sample_rows(*this, worker.share(users.size)); });
 }
 
 }  // namespace poise

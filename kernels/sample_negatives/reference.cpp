@@ -22,14 +22,20 @@ void check_sample_negatives(Trial& trial) {
   const View<int32_t> out = trial.upload(std::vector<int32_t>(users.size() * sizes.negatives, -1));
   const RandomKey key{trial.random.word(), Purpose::kNegatives, 3};
   constexpr int64_t kFirstIndex = int64_t{1} << 33;
-  trial.stream.run(SampleNegatives{trial.upload(users), trial.upload(positives), trial.upload(visited), sizes.places, key,
-                                   kFirstIndex, {out.data, std::ssize(users), sizes.negatives, sizes.negatives}});
+  trial.stream.run(SampleNegatives{trial.upload(users),
+                                   trial.upload(positives),
+                                   trial.upload(visited),
+                                   sizes.places,
+                                   key,
+                                   kFirstIndex,
+                                   {out.data, std::ssize(users), sizes.negatives, sizes.negatives}});
 
   std::vector<int32_t> expected;
   for (int64_t row = 0; row < std::ssize(users); ++row) {
     const std::vector<int32_t>& choices = unvisited[users[row]];
     for (int column = 0; column < sizes.negatives; ++column) {
-      const uint64_t word = random_words(key, (kFirstIndex + row) * ((sizes.negatives + 3) / 4) + column / 4).word[column % 4];
+      const uint64_t word =
+          random_words(key, (kFirstIndex + row) * ((sizes.negatives + 3) / 4) + column / 4).word[column % 4];
       expected.push_back(choices.empty() ? positives[row] : choices[word * choices.size() >> 32]);
     }
   }

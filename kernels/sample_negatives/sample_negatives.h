@@ -34,7 +34,8 @@ struct SampleNegatives {
     for (int at = 0; at < kCount; ++at) drawn[at] = to_below(words.word[at], places - count);
     to_unvisited(visited.values + known.begin, count, drawn);
     for (int at = 0; at < kCount; ++at) {
-      if (draw * kCount + at < negatives.columns) negatives(row, draw * kCount + at) = count < places ? drawn[at] : positives[row];
+      if (draw * kCount + at < negatives.columns)
+        negatives(row, draw * kCount + at) = count < places ? drawn[at] : positives[row];
     }
   }
 };

@@ -57,10 +57,11 @@ std::string CaseSizes::text() const {
 }
 
 std::vector<CaseSizes> default_case_sizes() {
-  return {{.dim = 1, .slots = 1, .negatives = 1, .topics = 1, .places = 3, .users = 2, .history = 3, .k = 1},
-          {.dim = 33, .slots = 7, .negatives = 5, .topics = 3, .places = 211, .users = 75, .history = 41, .k = 10},
-          {.dim = 50, .slots = 10, .negatives = 8, .topics = 10, .places = 4801, .users = 9, .history = 2500, .k = 3500},
-          {.dim = 257, .slots = 19, .negatives = 11, .topics = 171, .places = 701, .users = 5, .history = 90, .k = 901}};
+  return {
+      {.dim = 1, .slots = 1, .negatives = 1, .topics = 1, .places = 3, .users = 2, .history = 3, .k = 1},
+      {.dim = 33, .slots = 7, .negatives = 5, .topics = 3, .places = 211, .users = 75, .history = 41, .k = 10},
+      {.dim = 50, .slots = 10, .negatives = 8, .topics = 10, .places = 4801, .users = 9, .history = 2500, .k = 3500},
+      {.dim = 257, .slots = 19, .negatives = 11, .topics = 171, .places = 701, .users = 5, .history = 90, .k = 901}};
 }
 
 std::vector<std::string> op_names() {

@@ -26,7 +26,8 @@ MemoryReference::MemoryReference(Trial& trial, int64_t mean_rows)
     : means(trial.centred(mean_rows, trial.sizes.dim)),
       places(trial.centred(trial.sizes.places, trial.sizes.dim)),
       // Large keys, so that the attention is far from uniform.
-      keys(trial.uniform(trial.sizes.slots, trial.sizes.dim, -2 * std::sqrt(trial.sizes.dim), 2 * std::sqrt(trial.sizes.dim))),
+      keys(trial.uniform(trial.sizes.slots, trial.sizes.dim, -2 * std::sqrt(trial.sizes.dim),
+                         2 * std::sqrt(trial.sizes.dim))),
       memory(trial.centred(trial.sizes.slots, trial.sizes.dim)) {}
 
 double MemoryReference::score(int64_t row, int32_t place, int32_t key_place) const {

@@ -55,7 +55,9 @@ class Trial {
     return keep<Tensor<T>>(stream, values).view();
   }
   Matrix<float> upload(const Table& table);
-  View<float> upload_column(const Table& table) { return upload(std::vector<float>(table.values.begin(), table.values.end())); }
+  View<float> upload_column(const Table& table) {
+    return upload(std::vector<float>(table.values.begin(), table.values.end()));
+  }
   Lists upload(const HostLists& lists);
   Matrix<int32_t> upload_rows(const HostLists& rows);
   Matrix<float> output(int64_t rows, int columns);  // NaN, padding included

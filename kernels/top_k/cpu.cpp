@@ -23,7 +23,8 @@ class Shortlist {
   }
 
   void write(ScoredPlace* best) const {
-    std::fill(std::partial_sort_copy(entries_.data, entries_.data + size_, best, best + k_, kOrder), best + k_, ScoredPlace{});
+    std::fill(std::partial_sort_copy(entries_.data, entries_.data + size_, best, best + k_, kOrder), best + k_,
+              ScoredPlace{});
   }
 
  private:

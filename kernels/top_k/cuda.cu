@@ -20,7 +20,8 @@ struct Tiles {
   ScoredPlace* entries;
 
   POISE_INLINE Tiles(SharedLayout& layout, int capacity)
-      : size(layout.array<int32_t>(1)), entries(layout.array<ScoredPlace>(capacity <= kMostSharedEntries ? capacity : 0)) {}
+      : size(layout.array<int32_t>(1)),
+        entries(layout.array<ScoredPlace>(capacity <= kMostSharedEntries ? capacity : 0)) {}
 };
 
 class Shortlist {
@@ -125,8 +126,10 @@ __global__ void __launch_bounds__(kThreads, 8) top_k_kernel(const TopK op, int c
 
 void TopK::on_cuda(Stream& stream) const {
   const auto capacity = static_cast<int>(std::bit_ceil<unsigned>(best.columns + kThreads + kRound));
-  ScoredPlace* overflow = capacity > kMostSharedEntries ? stream.scratch<ScoredPlace>(scores.rows * capacity).data : nullptr;
-  launch(stream, kName, top_k_kernel, {scores.rows, kThreads, shared_bytes_of<Tiles>(capacity)}, *this, capacity, overflow);
+  ScoredPlace* overflow =
+      capacity > kMostSharedEntries ? stream.scratch<ScoredPlace>(scores.rows * capacity).data : nullptr;
+  launch(stream, kName, top_k_kernel, {scores.rows, kThreads, shared_bytes_of<Tiles>(capacity)}, *this, capacity,
+         overflow);
 }
 
 }  // namespace poise

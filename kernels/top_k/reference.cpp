@@ -13,18 +13,26 @@ void check_top_k(Trial& trial) {
     const int faulty_row = sizes.users;
     Table scores = trial.uniform(sizes.users + 1, sizes.places, -20, 20);
     for (double& score : scores.values) score = std::round(score);
-    for (int place = 0; place < sizes.places; ++place) scores(0, place) = place;  // the worst case: each beats all before it
+    for (int place = 0; place < sizes.places; ++place)
+      scores(0, place) = place;  // the worst case: each beats all before it
     scores(faulty_row, trial.random.below(sizes.places)) = new_only ? -INFINITY : NAN;
     HostLists histories = trial.histories(true);
     histories.push_back({0});
-    const auto as_times = [](const std::vector<int32_t>& values) { return std::vector<int64_t>(values.begin(), values.end()); };
+    const auto as_times = [](const std::vector<int32_t>& values) {
+      return std::vector<int64_t>(values.begin(), values.end());
+    };
     const std::vector<int64_t> opens_at = as_times(trial.indices(sizes.places, 4));
     std::vector<int64_t> times = as_times(trial.indices(scores.rows, 6));
     times[0] = 4;
     const View<ScoredPlace> out = trial.upload(std::vector<ScoredPlace>(scores.rows * k, {NAN, -2}));
     const View<int32_t> faults = trial.upload(std::vector<int32_t>(scores.rows, -1));
-    trial.stream.run(TopK{trial.upload(scores), trial.upload(histories), trial.upload(times), trial.upload(opens_at), new_only,
-                          {out.data, scores.rows, k, k}, faults});
+    trial.stream.run(TopK{trial.upload(scores),
+                          trial.upload(histories),
+                          trial.upload(times),
+                          trial.upload(opens_at),
+                          new_only,
+                          {out.data, scores.rows, k, k},
+                          faults});
 
     const std::vector<ScoredPlace> best = trial.stream.download(out);
     const std::vector<int32_t> flags = trial.stream.download(faults);
@@ -33,11 +41,13 @@ void check_top_k(Trial& trial) {
       const std::set<int32_t> known(histories[row].begin(), histories[row].end());
       std::vector<std::pair<double, int32_t>> expected;
       for (int32_t place = 0; place < sizes.places; ++place) {
-        if (known.contains(place) ? !new_only : opens_at[place] < times[row]) expected.emplace_back(-scores(row, place), place);
+        if (known.contains(place) ? !new_only : opens_at[place] < times[row])
+          expected.emplace_back(-scores(row, place), place);
       }
       std::ranges::sort(expected);
       expected.resize(k, {INFINITY, -1});
-      trial.expect("lists", std::equal(expected.begin(), expected.end(), &best[row * k], [](const auto& want, ScoredPlace got) {
+      trial.expect("lists",
+                   std::equal(expected.begin(), expected.end(), &best[row * k], [](const auto& want, ScoredPlace got) {
                      return got.score == -want.first && got.place == want.second;
                    }));
     }

@@ -53,7 +53,8 @@ __global__ void __launch_bounds__(kThreads)
       const float logit = tiles.logits(row, topic);
       const float target = tiles.targets(row, topic);
       loss += topic_head_loss(logit, log_normaliser, target);
-      tiles.gradients(row, topic) = scale * topic_head_gradient(logit, tiles.gradients(row, topic) * inverse_sum, target);
+      tiles.gradients(row, topic) =
+          scale * topic_head_gradient(logit, tiles.gradients(row, topic) * inverse_sum, target);
     }
     op.losses[first + row] += scale * loss;
   });

@@ -57,10 +57,14 @@ void check_topic_loss(Trial& trial) {
     return values;
   };
 
-  TopicLoss op{trial.upload(users),   trial.upload_column(scales),
-               trial.upload(means),   trial.upload(targets),
-               trial.upload(weights), trial.upload(bias),
-               trial.upload_column(earlier_losses), trial.upload(earlier_gradients)};
+  TopicLoss op{trial.upload(users),
+               trial.upload_column(scales),
+               trial.upload(means),
+               trial.upload(targets),
+               trial.upload(weights),
+               trial.upload(bias),
+               trial.upload_column(earlier_losses),
+               trial.upload(earlier_gradients)};
   op.weight_gradients = trial.sums_for(op.weights);
   op.bias_gradients = trial.sums_for(op.bias);
   trial.stream.run(op);

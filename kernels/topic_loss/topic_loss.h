@@ -5,7 +5,8 @@
 
 namespace poise {
 
-// TEMN's topic head: the cross-entropy of softmax(relu(W p + b)) against the user's topic mixture, forward and backward.
+// TEMN's topic head: the cross-entropy of softmax(relu(W p + b)) against the user's topic mixture, forward and
+// backward.
 struct TopicLoss {
   static constexpr const char* kName = "topic_loss";
 

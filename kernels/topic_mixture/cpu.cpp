@@ -29,7 +29,8 @@ POISE_VECTORISED void fold_in(const TopicMixture op, Workspace work, int64_t his
   for (int64_t entry = entries.begin; entry < entries.end; ++entry) {
     const float* place = op.place_given_topic.row(op.histories.values[entry]);
     const float* slot = op.slot_given_topic.row(op.slots[entry]);
-    for_lanes(work.rows.stride, [&, row = work.rows.row(entry - entries.begin)](int64_t at) { row[at] = place[at] * slot[at]; });
+    for_lanes(work.rows.stride,
+              [&, row = work.rows.row(entry - entries.begin)](int64_t at) { row[at] = place[at] * slot[at]; });
   }
   work.likelihoods.columns = work.evidence.columns = static_cast<int>(entries.size());
   work.likelihoods.stride = padded(work.likelihoods.columns);

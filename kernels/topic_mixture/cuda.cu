@@ -45,8 +45,9 @@ __global__ void __launch_bounds__(kThreads) topic_mixture_kernel(const TopicMixt
       }
       support = map_quads([](float value) { return warp_sum(value); }, support);
       if (lane_index() != 0) continue;
-      quad(tiles.mixture, at) = map_quads([&](float expected) { return topic_share(expected, op.alpha, checkins, topics); },
-                                          hadamard(support, quad(tiles.mixture, at)));
+      quad(tiles.mixture, at) =
+          map_quads([&](float expected) { return topic_share(expected, op.alpha, checkins, topics); },
+                    hadamard(support, quad(tiles.mixture, at)));
     }
     __syncthreads();
   }

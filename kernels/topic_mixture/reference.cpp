@@ -16,7 +16,8 @@ std::vector<double> reference_mixture(const Table& by_place, const Table& by_slo
     std::vector<double> expected(topics, kAlpha);
     for (size_t checkin = 0; checkin < places.size(); ++checkin) {
       std::vector<double> joint = mixture;
-      for (int topic = 0; topic < topics; ++topic) joint[topic] *= by_place(places[checkin], topic) * by_slot(slots[checkin], topic);
+      for (int topic = 0; topic < topics; ++topic)
+        joint[topic] *= by_place(places[checkin], topic) * by_slot(slots[checkin], topic);
       const double evidence = sum_of(joint);
       for (int topic = 0; topic < topics; ++topic) expected[topic] += joint[topic] / evidence;
     }
@@ -42,13 +43,14 @@ void check_topic_mixture(Trial& trial) {
     queries.back().push_back(-1);
     const std::vector<double> mixture = reference_mixture(by_place, by_slot, history, slots.back());
     for (const int32_t slot : queries.back()) {
-      for (int topic = 0; topic < topics; ++topic) expected.push_back(mixture[topic] * (slot < 0 ? 1 : by_slot(slot, topic)));
+      for (int topic = 0; topic < topics; ++topic)
+        expected.push_back(mixture[topic] * (slot < 0 ? 1 : by_slot(slot, topic)));
     }
   }
   const Matrix<float> mixtures = trial.output(std::ssize(expected) / topics, topics);
   trial.stream.run(TopicMixture{trial.upload(histories), trial.upload(slots).values, trial.sizes.history,
-                                trial.upload(by_place), trial.upload(by_slot), kAlpha, kIterations, trial.upload(queries),
-                                mixtures});
+                                trial.upload(by_place), trial.upload(by_slot), kAlpha, kIterations,
+                                trial.upload(queries), mixtures});
   trial.expect_close("mixtures", trial.download(mixtures), expected);
 }
 

@@ -10,9 +10,9 @@ namespace poise {
 struct TopicMixture {
   static constexpr const char* kName = "topic_mixture";
 
-  Lists histories;                 // check-ins, repeats included
-  const int32_t* slots = nullptr;  // beside histories.values
-  int longest = 0;                 // no history is longer
+  Lists histories;                        // check-ins, repeats included
+  const int32_t* slots = nullptr;         // beside histories.values
+  int longest = 0;                        // no history is longer
   Matrix<const float> place_given_topic;  // [places, topics]; a place of all zeros tells nothing
   Matrix<const float> slot_given_topic;   // [slots, topics]
   float alpha = 0;

@@ -44,7 +44,8 @@ void update_scalars(const TrainedTable& table, OptimiserStep step, const RowShar
     first_moments[index] = table.first_moments.data[row];
     second_moments[index] = table.second_moments.data[row];
   }
-  for_lanes(kBatch, [&](int64_t at) { weights[at] = step(weights[at], gradients[at], first_moments[at], second_moments[at]); });
+  for_lanes(kBatch,
+            [&](int64_t at) { weights[at] = step(weights[at], gradients[at], first_moments[at], second_moments[at]); });
   for (int index = 0; index < count; ++index) {
     const int32_t row = sums.row_at(first + index);
     table.weights.data[row] = weights[index];
@@ -75,7 +76,8 @@ void update_padded(const TrainedTable& table, OptimiserStep step, const RowShard
   for_lanes(kBatch, [&](int64_t at) { scales[at] = unit_ball_scale(scales[at]); });
   for (int index = 0; index < count; ++index) {
     float* weights = table.weights.row(sums.row_at(first + index));
-    for_lanes(stride, [&, values = batch.row(index), scale = scales[index]](int64_t at) { weights[at] = scale * values[at]; });
+    for_lanes(stride,
+              [&, values = batch.row(index), scale = scales[index]](int64_t at) { weights[at] = scale * values[at]; });
   }
 }
 

@@ -34,7 +34,9 @@ struct ReferenceTable {
   }
 };
 
-Matrix<float> upload_scalars(Trial& trial, const Table& table) { return {trial.upload_column(table).data, table.rows, 1, 1}; }
+Matrix<float> upload_scalars(Trial& trial, const Table& table) {
+  return {trial.upload_column(table).data, table.rows, 1, 1};
+}
 
 // Other ops supply the gradients, which are read back and given to the reference. Both return the rows that they use.
 std::vector<bool> add_row_gradients(Trial& trial, RowSums* sums) {
@@ -45,7 +47,8 @@ std::vector<bool> add_row_gradients(Trial& trial, RowSums* sums) {
     for (const int32_t place : history) used[place] = true;
     entries += std::ssize(history);
   }
-  trial.stream.run(HistoryMeanBackward{trial.upload(histories), trial.upload(trial.uniform(entries, trial.sizes.dim, -1, 1)), sums});
+  trial.stream.run(
+      HistoryMeanBackward{trial.upload(histories), trial.upload(trial.uniform(entries, trial.sizes.dim, -1, 1)), sums});
   return used;
 }
 
@@ -55,8 +58,8 @@ std::vector<bool> add_scalar_gradients(Trial& trial, RowSums* sums) {
   const GeoReference model(trial, std::ssize(pairs.users), true);
   const Geography geography = model.upload(trial);
   trial.stream.run(GeoLoss{pairs.device, trial.upload(model.centres), geography, kAlwaysViolated,
-                           trial.upload(std::vector<float>(pairs.users.size())), trial.sums_for(geography.user_slopes), sums,
-                           trial.sums_for(geography.shared_slope)});
+                           trial.upload(std::vector<float>(pairs.users.size())), trial.sums_for(geography.user_slopes),
+                           sums, trial.sums_for(geography.shared_slope)});
   std::vector<bool> used(trial.sizes.places);
   for (const std::vector<int32_t>& places : pairs.places) {
     for (const int32_t place : places) {
@@ -72,10 +75,10 @@ void check_update_rows(Trial& trial) {
   for (const bool adam : {true, false}) {
     ReferenceTable expected[] = {{trial.centred(trial.sizes.places, trial.sizes.dim), adam},
                                  {trial.centred(trial.sizes.places, 1), false}};
-    TrainedTable tables[] = {
-        {trial.upload(expected[0].weights), trial.upload(expected[0].first), trial.upload(expected[0].second), nullptr, adam},
-        {upload_scalars(trial, expected[1].weights), upload_scalars(trial, expected[1].first),
-         upload_scalars(trial, expected[1].second)}};
+    TrainedTable tables[] = {{trial.upload(expected[0].weights), trial.upload(expected[0].first),
+                              trial.upload(expected[0].second), nullptr, adam},
+                             {upload_scalars(trial, expected[1].weights), upload_scalars(trial, expected[1].first),
+                              upload_scalars(trial, expected[1].second)}};
     for (TrainedTable& table : tables) table.gradients = trial.sums_for(table.weights);
 
     for (int step = 1; step <= 2; ++step) {

@@ -47,16 +47,21 @@ std::vector<float> popularity_priors(const Census& census) {
 }
 
 ModelKind frequent_kind() {
-  return {"frequent", "the user's own visits to a place, then everyone's", {},
+  return {"frequent",
+          "the user's own visits to a place, then everyone's",
+          {},
           [](Stream& stream, const Census& census, const Settings& /*settings*/) -> std::unique_ptr<Model> {
             return std::make_unique<CountModel>(stream, popularity_priors(census), true);
           }};
 }
 
 ModelKind popular_kind() {
-  return {"popular", "a place's check-ins in the training part", {},
+  return {"popular",
+          "a place's check-ins in the training part",
+          {},
           [](Stream& stream, const Census& census, const Settings& /*settings*/) -> std::unique_ptr<Model> {
-            return std::make_unique<CountModel>(stream, std::vector<float>(census.checkins.begin(), census.checkins.end()), false);
+            return std::make_unique<CountModel>(
+                stream, std::vector<float>(census.checkins.begin(), census.checkins.end()), false);
           }};
 }
 

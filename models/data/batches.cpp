@@ -27,7 +27,8 @@ std::vector<Span> plan_batches(const std::vector<int64_t>& offsets, int64_t size
   // No batch is much under half the size: Adam takes a full step on however little evidence.
   int64_t target = size / 2 + 1 + random.below(size);
   for (int64_t first = 0; first < groups; target = size) {
-    int64_t end = std::lower_bound(offsets.begin() + first, offsets.end() - 1, offsets[first] + target) - offsets.begin();
+    int64_t end =
+        std::lower_bound(offsets.begin() + first, offsets.end() - 1, offsets[first] + target) - offsets.begin();
     if (offsets.back() - offsets[end] < size / 2) end = groups;
     batches.push_back({first, end});
     first = end;

@@ -52,7 +52,8 @@ class Lottery {
   void add(double weight) { sums_.push_back(total() + weight); }
   double total() const { return sums_.empty() ? 0 : sums_.back(); }
   int32_t draw(Random& random) const {
-    return static_cast<int32_t>(std::lower_bound(sums_.begin(), sums_.end() - 1, random.uniform() * total()) - sums_.begin());
+    return static_cast<int32_t>(std::lower_bound(sums_.begin(), sums_.end() - 1, random.uniform() * total()) -
+                                sums_.begin());
   }
 
  private:
@@ -163,7 +164,8 @@ class City {
       const double chance = random.uniform();
       day = chance < 0.55 ? day : chance < 0.8 ? (day + 1) % kDays : random.below(kDays);
       const int hour = hours_[day % 7 >= 5 ? 1 : 0].draw(random) % 24;
-      checkin = {kFirstDay + day * kDay + hour * kHour + random.below(3600) * kSecond - kOffsetMinutes * kMinute, 0, kOffsetMinutes};
+      checkin = {kFirstDay + day * kDay + hour * kHour + random.below(3600) * kSecond - kOffsetMinutes * kMinute, 0,
+                 kOffsetMinutes};
     }
     std::ranges::sort(checkins, {}, &Checkin::time);
     for (size_t index = 1; index < checkins.size(); ++index) {
@@ -218,8 +220,10 @@ void visit_every_place(Log& log, const City& city, Random& random) {
 }  // namespace
 
 Log make_city(CitySize size, uint64_t seed, int threads) {
-  if (size.users < 1 || size.places < 1 || size.checkins < std::max(size.users, size.places) || size.checkins > kMostCheckins) {
-    throw InputError(fmt::format("a city needs a user, a place, a check-in for each of them, and at most {} check-ins", kMostCheckins));
+  if (size.users < 1 || size.places < 1 || size.checkins < std::max(size.users, size.places) ||
+      size.checkins > kMostCheckins) {
+    throw InputError(fmt::format("a city needs a user, a place, a check-in for each of them, and at most {} check-ins",
+                                 kMostCheckins));
   }
   Log log;
   Random random({seed, Purpose::kCity});

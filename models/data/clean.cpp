@@ -17,7 +17,9 @@ struct Groups {
   std::vector<int64_t> offsets;
   std::vector<Item> items;
 
-  std::span<Item> operator[](int64_t group) { return std::span(items).subspan(offsets[group], offsets[group + 1] - offsets[group]); }
+  std::span<Item> operator[](int64_t group) {
+    return std::span(items).subspan(offsets[group], offsets[group + 1] - offsets[group]);
+  }
 
   // Calls body(group) in parallel, with about as many items for each worker.
   template <class Body>
@@ -36,7 +38,8 @@ auto group_rows(const Rows& rows, int32_t Row::* key, size_t group_count, int th
     for (int64_t block = share.begin; block < share.end; ++block) std::ranges::for_each(rows.blocks[block], body);
   };
   std::vector<std::vector<int64_t>> next(threads, std::vector<int64_t>(group_count));
-  run_workers(threads, [&](Worker worker) { for_rows(worker, [&](const Row& row) { ++next[worker.index][row.*key]; }); });
+  run_workers(threads,
+              [&](Worker worker) { for_rows(worker, [&](const Row& row) { ++next[worker.index][row.*key]; }); });
   Groups<decltype(make(Row{}))> groups{.offsets = {0}};
   for (size_t group = 0; group < group_count; ++group) {
     int64_t end = groups.offsets.back();
@@ -60,18 +63,21 @@ template <class Item, class Value>
 double median(std::span<Item> items, const Value& value) {
   const auto middle = items.begin() + items.size() / 2;
   const auto first = std::invoke(value, items.front());
-  if (std::ranges::all_of(items, [&](const Item& item) { return std::invoke(value, item) == first; })) return static_cast<double>(first);
+  if (std::ranges::all_of(items, [&](const Item& item) { return std::invoke(value, item) == first; }))
+    return static_cast<double>(first);
   std::ranges::nth_element(items, middle, {}, value);
   const auto below = items.size() % 2 == 1 ? middle : std::ranges::max_element(items.begin(), middle, {}, value);
   return (static_cast<double>(std::invoke(value, *below)) + static_cast<double>(std::invoke(value, *middle))) / 2;
 }
 
 Location median_location(std::span<Sighting> sightings) {
-  const auto unknown = std::ranges::partition(sightings, [](const Sighting& one) { return one.latitude != Row::kNoCoordinate; });
+  const auto unknown =
+      std::ranges::partition(sightings, [](const Sighting& one) { return one.latitude != Row::kNoCoordinate; });
   sightings = sightings.first(sightings.size() - unknown.size());
   if (sightings.empty()) return {};
   // Rows on both sides of the date line are counted eastwards from Greenwich, so that they lie together.
-  const bool near_date_line = std::ranges::all_of(sightings, [](const Sighting& one) { return std::abs(one.longitude) > kHalfTurn / 2; });
+  const bool near_date_line =
+      std::ranges::all_of(sightings, [](const Sighting& one) { return std::abs(one.longitude) > kHalfTurn / 2; });
   const double longitude = median(sightings, [&](const Sighting& one) {
     return one.longitude + (near_date_line && one.longitude < 0 ? 2 * kHalfTurn : 0);
   });
@@ -81,12 +87,14 @@ Location median_location(std::span<Sighting> sightings) {
 
 // A blank is no category; ties go to the first in byte order.
 int32_t commonest_category(std::span<Sighting> sightings) {
-  if (!std::ranges::is_sorted(sightings, {}, &Sighting::category)) std::ranges::sort(sightings, {}, &Sighting::category);
+  if (!std::ranges::is_sorted(sightings, {}, &Sighting::category))
+    std::ranges::sort(sightings, {}, &Sighting::category);
   int32_t best = 0;
   int64_t best_count = 0;
   for (auto first = sightings.begin(); first != sightings.end();) {
     const auto last = std::ranges::upper_bound(first, sightings.end(), first->category, {}, &Sighting::category);
-    if (first->category != 0 && last - first > best_count) std::tie(best, best_count) = std::pair(first->category, last - first);
+    if (first->category != 0 && last - first > best_count)
+      std::tie(best, best_count) = std::pair(first->category, last - first);
     first = last;
   }
   return best;
@@ -99,7 +107,8 @@ std::vector<Place> describe_places(Rows& rows, int threads, ReadReport& report) 
   report.rows_without_location = std::ranges::count(sightings.items, Row::kNoCoordinate, &Sighting::latitude);
   std::vector<Place> places(rows.places.size());
   sightings.for_each(threads, [&](int64_t place) {
-    places[place] = {std::move(rows.places[place]), median_location(sightings[place]), rows.categories[commonest_category(sightings[place])]};
+    places[place] = {std::move(rows.places[place]), median_location(sightings[place]),
+                     rows.categories[commonest_category(sightings[place])]};
   });
   return places;
 }
@@ -119,7 +128,8 @@ int64_t shift_by_longitude(std::span<Checkin> checkins, const std::vector<Place>
     if (checkin.offset != Row::kNoOffset) continue;
     const Location& location = places[checkin.place].location;
     if (!location.known() && !fallback) fallback = user_longitude();
-    checkin.offset = static_cast<int16_t>(60 * std::lround((location.known() ? location.longitude : fallback.value_or(0)) / 15));
+    checkin.offset =
+        static_cast<int16_t>(60 * std::lround((location.known() ? location.longitude : fallback.value_or(0)) / 15));
     ++count;
   }
   return count;
@@ -148,7 +158,8 @@ Log clean(Rows rows, int threads, ReadReport& report) {
   report.duplicates = report.rows - std::ssize(log.checkins);
   for (int32_t user = 0; user < log.user_count(); ++user) {
     const Span span = log.span_of(user);
-    report.rows_timed_by_longitude += shift_by_longitude(std::span(log.checkins).subspan(span.begin, span.size()), log.places);
+    report.rows_timed_by_longitude +=
+        shift_by_longitude(std::span(log.checkins).subspan(span.begin, span.size()), log.places);
   }
   return log;
 }

@@ -12,7 +12,9 @@ namespace poise {
 class Interner {
  public:
   int32_t size() const { return static_cast<int32_t>(ends_.size()) - 1; }
-  std::string_view operator[](int32_t index) const { return {text_.data() + ends_[index], ends_[index + 1] - ends_[index]}; }
+  std::string_view operator[](int32_t index) const {
+    return {text_.data() + ends_[index], ends_[index + 1] - ends_[index]};
+  }
 
   int32_t intern(std::string_view text) {
     const auto hash = static_cast<uint32_t>(std::hash<std::string_view>{}(text));

@@ -24,14 +24,17 @@ struct RoleNames {
 };
 
 constexpr RoleNames kRoles[kRoleCount] = {
-    {"user", "userid user uid entityid customerid personid visitorid memberid deviceid username customer person visitor"},
+    {"user",
+     "userid user uid entityid customerid personid visitorid memberid deviceid username customer person visitor"},
     {"place", "placeid venueid poiid locationid locid itemid spotid businessid place venue poi location item spot"},
-    {"time", "utctime utctimestamp timeutc timestamputc datetimeutc utcdatetime utc timestamp datetime checkintime time "
-             "localtime createdat visitedat checkedinat ts date checkindate"},
+    {"time",
+     "utctime utctimestamp timeutc timestamputc datetimeutc utcdatetime utc timestamp datetime checkintime time "
+     "localtime createdat visitedat checkedinat ts date checkindate"},
     {"lat", "lat latitude"},
     {"lon", "lon longitude lng long"},
-    {"category", "category venuecategory poicatname categoryname catname placecategory venuecategoryname poicategory "
-                 "categoryid venuecategoryid poicatid"},
+    {"category",
+     "category venuecategory poicatname categoryname catname placecategory venuecategoryname poicategory "
+     "categoryid venuecategoryid poicatid"},
     {"offset", "utcoffset timezoneoffset tzoffset utcoffsetminutes offset timezone"},
     {"date", "date checkindate"}};
 
@@ -107,7 +110,8 @@ void read_as_header(const Fields& fields, const Choices& choices, Reading& readi
     } else if (choice != kNoColumn) {
       column = find_column(layout.header, {choice}, reading.repeated);
       if (column == Layout::kAbsent) column = position_of(choice, fields.size());
-      if (column == Layout::kAbsent && !simplified(choice).empty()) column = find_column(names, {simplified(choice)}, reading.repeated);
+      if (column == Layout::kAbsent && !simplified(choice).empty())
+        column = find_column(names, {simplified(choice)}, reading.repeated);
     }
   }
   if (layout.columns[kDate] == layout.columns[kTime]) layout.columns[kDate] = Layout::kAbsent;
@@ -135,7 +139,8 @@ bool read_as_data(const Fields& fields, const Choices& choices, Layout& layout) 
   return is_time(layout.columns[layout.has(kDate) ? kDate : kTime]);
 }
 
-std::optional<Reading> read_line(std::string_view line, Dialect dialect, const Choices& choices, const std::vector<Role>& required) {
+std::optional<Reading> read_line(std::string_view line, Dialect dialect, const Choices& choices,
+                                 const std::vector<Role>& required) {
   RecordSplitter splitter(line, dialect);
   try {
     if (!splitter.next()) return std::nullopt;
@@ -153,11 +158,13 @@ std::optional<Reading> read_line(std::string_view line, Dialect dialect, const C
   }
   for (int index = 0; index < kRoleCount; ++index) {
     const auto role = static_cast<Role>(index);
-    const bool wanted = std::ranges::count(required, role) > 0 || (!choices[role].empty() && choices[role] != kNoColumn);
+    const bool wanted =
+        std::ranges::count(required, role) > 0 || (!choices[role].empty() && choices[role] != kNoColumn);
     reading.found += layout.has(role) ? 1 : 0;
     if (wanted && !layout.has(role)) reading.missing.push_back(role);
   }
-  if (layout.has(kLatitude) != layout.has(kLongitude)) reading.missing.push_back(layout.has(kLatitude) ? kLongitude : kLatitude);
+  if (layout.has(kLatitude) != layout.has(kLongitude))
+    reading.missing.push_back(layout.has(kLatitude) ? kLongitude : kLatitude);
   return reading;
 }
 
@@ -167,14 +174,16 @@ std::optional<Reading> read_line(std::string_view line, Dialect dialect, const C
   std::ranges::transform(best.layout.header | std::views::take(30), std::back_inserter(names), in_quotes);
   const std::string wanted = choices[role].empty() ? fmt::format("no {} column", role_name(role))
                                                    : fmt::format("no column {}", in_quotes(choices[role]));
-  throw InputError(fmt::format("{}{}{}; name the columns with --columns user=A,place=B,time=C (names, or positions from 1)", wanted,
-                               names.empty() ? "" : " among ", fmt::join(names, ", ")));
+  throw InputError(
+      fmt::format("{}{}{}; name the columns with --columns user=A,place=B,time=C (names, or positions from 1)", wanted,
+                  names.empty() ? "" : " among ", fmt::join(names, ", ")));
 }
 
 // Ends the search: the line is the header, or the first row of data.
 Layout accept(Reading reading, std::string_view text, size_t line_start, size_t line_end, int64_t line) {
   if (!reading.repeated.empty()) {
-    throw InputError(fmt::format("two columns are named {}; choose by position with --columns", in_quotes(reading.repeated)));
+    throw InputError(
+        fmt::format("two columns are named {}; choose by position with --columns", in_quotes(reading.repeated)));
   }
   Layout& layout = reading.layout;
   layout.data_start = layout.header.empty() ? line_start : std::min(line_end + 1, text.size());
@@ -190,19 +199,24 @@ std::string Layout::column_name(Role role) const {
   return header.empty() ? fmt::format("column {}", columns[role] + 1) : header[columns[role]];
 }
 
-bool Layout::time_is_named(std::string_view word) const { return simplified(column_name(kTime)).find(word) != std::string::npos; }
+bool Layout::time_is_named(std::string_view word) const {
+  return simplified(column_name(kTime)).find(word) != std::string::npos;
+}
 
 bool Layout::is_data(const Fields& fields) const {
   const bool only_blanks_beyond = std::ranges::all_of(fields | std::views::drop(field_count), &std::string_view::empty);
   if (fields.size() >= field_count && only_blanks_beyond) {
-    return header.empty() || !std::equal(header.begin(), header.end(), fields.begin());  // files joined end to end repeat it
+    return header.empty() ||
+           !std::equal(header.begin(), header.end(), fields.begin());  // files joined end to end repeat it
   }
   if (fields.front().starts_with('#')) return false;
-  const bool only_unnamed_lacking = !header.empty() && fields.size() < field_count &&
-                                    std::ranges::all_of(header | std::views::drop(fields.size()), &std::string::empty) &&
-                                    std::ranges::max(columns) < std::ssize(fields);
+  const bool only_unnamed_lacking =
+      !header.empty() && fields.size() < field_count &&
+      std::ranges::all_of(header | std::views::drop(fields.size()), &std::string::empty) &&
+      std::ranges::max(columns) < std::ssize(fields);
   if (only_unnamed_lacking) return true;
-  throw InputError(fmt::format("{} field{} where {} were expected", fields.size(), fields.size() == 1 ? "" : "s", field_count));
+  throw InputError(
+      fmt::format("{} field{} where {} were expected", fields.size(), fields.size() == 1 ? "" : "s", field_count));
 }
 
 Layout detect_layout(std::string_view text, std::string_view choice_text, const std::vector<Role>& required) {
@@ -210,14 +224,16 @@ Layout detect_layout(std::string_view text, std::string_view choice_text, const 
   if (text.substr(0, 1024).find('\0') != std::string_view::npos) {
     throw InputError("it is not UTF-8 text; for UTF-16, give --encoding UTF-16");
   }
-  const char newline = text.find('\n') == std::string_view::npos && text.find('\r') != std::string_view::npos ? '\r' : '\n';
+  const char newline =
+      text.find('\n') == std::string_view::npos && text.find('\r') != std::string_view::npos ? '\r' : '\n';
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   std::optional<Reading> best;
   std::array<size_t, 256> widest_above{};  // per separator: a broken first row must not pass for a title
   size_t start = text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
   for (int64_t line = 0, titles = 0; start < text.size() && titles < kMostTitleLines; ++line) {
     const size_t end = std::min(text.find(newline, start), text.size());
-    if (end - start > kLongestRecord) throw InputError(fmt::format("line {} is longer than the limit of 1 MB", line + 1));
+    if (end - start > kLongestRecord)
+      throw InputError(fmt::format("line {} is longer than the limit of 1 MB", line + 1));
     const std::string_view content = text.substr(start, end - start);
     std::optional<Reading> complete;
     for (const char separator : {'\t', ',', ';', '|', ' '}) {
@@ -227,14 +243,17 @@ Layout detect_layout(std::string_view text, std::string_view choice_text, const 
       size_t& widest = widest_above[static_cast<unsigned char>(separator)];
       if (reading->missing.empty()) {
         if (reading->layout.header.empty() && 2 * widest > reading->layout.field_count) {
-          throw InputError(fmt::format("line {} begins a {} layout, but a line above it is neither a header nor a valid row", line + 1,
-                                       reading->layout.name));
+          throw InputError(
+              fmt::format("line {} begins a {} layout, but a line above it is neither a header nor a valid row",
+                          line + 1, reading->layout.name));
         }
         if (!complete || (separator != ' ' && reading->found > complete->found)) complete = reading;
         continue;
       }
       if (!content.starts_with('#')) widest = std::max(widest, reading->layout.field_count);
-      const auto merit = [](const Reading& of) { return std::pair(of.found, of.layout.dialect.separator == ' ' ? 0 : of.layout.field_count); };
+      const auto merit = [](const Reading& of) {
+        return std::pair(of.found, of.layout.dialect.separator == ' ' ? 0 : of.layout.field_count);
+      };
       if (!best || merit(*reading) > merit(*best)) best = std::move(reading);
     }
     if (complete) return accept(std::move(*complete), text, start, end, line);

@@ -19,16 +19,35 @@ using enum Protocol::Queries;
 constexpr Protocol kProtocols[] = {
     {.name = "time"},
     {.name = "asppa", .per_place = {10, kDistinct}, .per_user = {10, kDistinct}, .cut = kPerUser},
-    {.name = "temn", .per_place = {10, kCheckins}, .per_user = {10, kDistinct}, .cut = kPerUser, .training_percent = 70,
-     .validation_percent = 15, .history = kTrainingPart, .rivals = 100},
-    {.name = "temn-sequential", .per_place = {10, kCheckins}, .per_user = {10, kDistinct}, .shortest_run_before_cut = 5,
-     .cut = kPerUser, .training_percent = 70, .validation_percent = 15, .queries = kAllButRunsFirst, .history = kRun, .rivals = 100},
-    {.name = "trajectory", .per_place = {10, kCheckins}, .per_user = {10, kCheckins}, .shortest_run_after_cut = 2, .queries = kRunsLast}};
+    {.name = "temn",
+     .per_place = {10, kCheckins},
+     .per_user = {10, kDistinct},
+     .cut = kPerUser,
+     .training_percent = 70,
+     .validation_percent = 15,
+     .history = kTrainingPart,
+     .rivals = 100},
+    {.name = "temn-sequential",
+     .per_place = {10, kCheckins},
+     .per_user = {10, kDistinct},
+     .shortest_run_before_cut = 5,
+     .cut = kPerUser,
+     .training_percent = 70,
+     .validation_percent = 15,
+     .queries = kAllButRunsFirst,
+     .history = kRun,
+     .rivals = 100},
+    {.name = "trajectory",
+     .per_place = {10, kCheckins},
+     .per_user = {10, kCheckins},
+     .shortest_run_after_cut = 2,
+     .queries = kRunsLast}};
 
 void drop_rare_places(Log& log, Protocol::Minimum minimum) {
   if (minimum.least == 0) return;
   const std::vector<int32_t> counts = minimum.of == kDistinct ? log.visitors_per_place() : log.checkins_per_place();
-  log.keep_checkins([&](int32_t /*user*/, int64_t index) { return counts[log.checkins[index].place] >= minimum.least; });
+  log.keep_checkins(
+      [&](int32_t /*user*/, int64_t index) { return counts[log.checkins[index].place] >= minimum.least; });
 }
 
 void drop_rare_users(Log& log, Protocol::Minimum minimum) {
@@ -73,7 +92,8 @@ void mark_parts(Log& log, const Protocol& protocol) {
   for (int32_t user = 0; user < log.user_count(); ++user) {
     const Span span = log.span_of(user);
     for (const auto& [percent, part] : cuts) {
-      for (int64_t index = span.begin + span.size() * percent / 100; index < span.end; ++index) log.checkins[index].part = part;
+      for (int64_t index = span.begin + span.size() * percent / 100; index < span.end; ++index)
+        log.checkins[index].part = part;
     }
   }
 }
@@ -84,9 +104,10 @@ void check_given_parts(const Log& log) {
     Checkin furthest;  // the earliest check-in of the latest part so far
     for (const Checkin& checkin : log.slice(log.span_of(user))) {
       if (checkin.part > furthest.part) furthest = checkin;
-      if (checkin.part != Part::kTraining || furthest.part == Part::kTraining || checkin.time == furthest.time) continue;
-      throw InputError(fmt::format("user {} has a training check-in after a {} one; the files must be split in time", in_quotes(log.users[user]),
-                                   kPartNames[static_cast<int>(furthest.part)]));
+      if (checkin.part != Part::kTraining || furthest.part == Part::kTraining || checkin.time == furthest.time)
+        continue;
+      throw InputError(fmt::format("user {} has a training check-in after a {} one; the files must be split in time",
+                                   in_quotes(log.users[user]), kPartNames[static_cast<int>(furthest.part)]));
     }
   }
 }
@@ -110,7 +131,8 @@ struct Continued {
 
 void collect_queries(Split& split, const Protocol& protocol, bool new_only) {
   const Log& log = split.log;
-  const std::optional<Continued> continued = protocol.queries == kRunsLast ? std::optional(Continued(log)) : std::nullopt;
+  const std::optional<Continued> continued =
+      protocol.queries == kRunsLast ? std::optional(Continued(log)) : std::nullopt;
   Visits visits(log);
   for (int32_t user = 0; user < log.user_count(); ++user) {
     const Span span = log.span_of(user);
@@ -122,7 +144,8 @@ void collect_queries(Split& split, const Protocol& protocol, bool new_only) {
       if (index == run.end) run = log.first_run({index, span.end});
       if (answer.time != log.checkins[earlier_end].time) earlier_end = index;
       if (answer.part == Part::kTraining && training_end == index) ++training_end;
-      if (answer.part == Part::kTraining || index == (protocol.queries == kAllButUsersFirst ? span.begin : run.begin)) continue;
+      if (answer.part == Part::kTraining || index == (protocol.queries == kAllButUsersFirst ? span.begin : run.begin))
+        continue;
       if (continued && !(index + 1 == run.end && continued->users[user] && continued->places[answer.place])) continue;
 
       const Span history{protocol.history == kRun ? run.begin : span.begin,
@@ -155,8 +178,9 @@ Split split_log(Log log, const Protocol& protocol, SplitOptions options) {
     if (!log.checkins.empty()) mark_parts(log, protocol);
     drop_short_runs(log, protocol.shortest_run_after_cut);
     if (log.checkins.empty()) {
-      throw InputError(fmt::format("none of the {} check-ins passes the filter of protocol {}; --protocol time filters nothing", before,
-                                   protocol.name));
+      throw InputError(
+          fmt::format("none of the {} check-ins passes the filter of protocol {}; --protocol time filters nothing",
+                      before, protocol.name));
     }
     if (log.checkins.size() < before) {
       log.drop_unused_users();

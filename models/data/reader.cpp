@@ -31,11 +31,13 @@ int64_t parse_block(ParsedFile& file, std::string_view text, int64_t first_line)
   const auto workers = static_cast<int>(std::min(file.parsers.size(), text.size() / (size_t{64} << 10) + 1));
   std::vector<std::string_view> pieces;
   for (int left = workers; left > 0; --left) {
-    pieces.push_back(text.substr(0, left == 1 ? text.size() : whole_records(text.substr(0, text.size() / left), file.layout.dialect)));
+    pieces.push_back(text.substr(
+        0, left == 1 ? text.size() : whole_records(text.substr(0, text.size() / left), file.layout.dialect)));
     text.remove_prefix(pieces.back().size());
   }
   std::vector<int64_t> lines(workers);
-  run_workers(workers, [&](Worker worker) { lines[worker.index] = file.parsers[worker.index].parse(pieces[worker.index]); });
+  run_workers(workers,
+              [&](Worker worker) { lines[worker.index] = file.parsers[worker.index].parse(pieces[worker.index]); });
   int64_t line = first_line;
   for (int worker = 0; worker < workers; ++worker) {
     if (const auto& failure = file.parsers[worker].failure) {
@@ -64,7 +66,8 @@ void parse_file(ParsedFile& file, const ReadOptions& options, Part part) {
     if (!more) return;
     text.erase(0, whole);
     if (text.size() > kLongestRecord) {
-      throw InputError(fmt::format("{}, line {}: the row is longer than the limit of 1 MB; is a quote left open?", file.path, line + 1));
+      throw InputError(fmt::format("{}, line {}: the row is longer than the limit of 1 MB; is a quote left open?",
+                                   file.path, line + 1));
     }
     if (line > kMostRows) throw InputError(fmt::format("{} has more than the limit of {} rows", file.path, kMostRows));
   }
@@ -74,7 +77,8 @@ void parse_file(ParsedFile& file, const ReadOptions& options, Part part) {
 bool days_come_first(const ParsedFile& file, const std::string& choice) {
   const auto example = [&](Stamp::Order order) {
     for (const RowParser& parser : file.parsers) {
-      if (!parser.date_examples[static_cast<int>(order)].empty()) return in_quotes(parser.date_examples[static_cast<int>(order)]);
+      if (!parser.date_examples[static_cast<int>(order)].empty())
+        return in_quotes(parser.date_examples[static_cast<int>(order)]);
     }
     return std::string();
   };
@@ -82,13 +86,15 @@ bool days_come_first(const ParsedFile& file, const std::string& choice) {
   const std::string month_first = example(Stamp::Order::kMonthFirst);
   const std::string either = example(Stamp::Order::kEither);
   if (!day_first.empty() && !month_first.empty()) {
-    throw InputError(fmt::format("{} mixes dates with the day first, {}, and the month first, {}", file.path, day_first, month_first));
+    throw InputError(fmt::format("{} mixes dates with the day first, {}, and the month first, {}", file.path, day_first,
+                                 month_first));
   }
   if (const std::string& against = choice == "dmy" ? month_first : day_first; !choice.empty() && !against.empty()) {
     throw InputError(fmt::format("{}: the date {} contradicts --dates {}", file.path, against, choice));
   }
   if (choice.empty() && day_first.empty() && month_first.empty() && !either.empty()) {
-    throw InputError(fmt::format("{}: {} may have the day or the month first; give --dates dmy or --dates mdy", file.path, either));
+    throw InputError(
+        fmt::format("{}: {} may have the day or the month first; give --dates dmy or --dates mdy", file.path, either));
   }
   return choice == "dmy" || !day_first.empty();
 }
@@ -107,7 +113,8 @@ class NameIndex {
           std::string_view bytes = own[index];
           std::optional<std::string> name = decoder.decode(bytes);
           if (!name || !bytes.empty()) {
-            throw InputError(fmt::format("{} is not UTF-8 text; name its encoding, such as --encoding WINDOWS-1252", file.path));
+            throw InputError(
+                fmt::format("{} is not UTF-8 text; name its encoding, such as --encoding WINDOWS-1252", file.path));
           }
           entries.emplace_back(std::move(*name), &indices[index]);
         }
@@ -130,7 +137,8 @@ class NameIndex {
 
 void settle_time(Row& row, bool day_first, const TimeZone& zone) {
   if (row.maybe_day_first && day_first) row.time = swap_day_and_month(row.time);
-  if (row.offset == Row::kNoOffset && zone) row.offset = row.local ? zone.offset_at_local(row.time) : zone.offset_at(row.time);
+  if (row.offset == Row::kNoOffset && zone)
+    row.offset = row.local ? zone.offset_at_local(row.time) : zone.offset_at(row.time);
   if (!row.local) return;
   if (row.offset == Row::kNoOffset) row.offset = 0;
   row.time -= row.offset * kMinute;

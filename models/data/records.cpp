@@ -106,7 +106,8 @@ size_t whole_records(std::string_view text, Dialect dialect) {
     const size_t newline = text.substr(outside, end - outside).rfind(dialect.newline);
     if (newline != kNowhere) whole = outside + newline + 1;
   };
-  for (size_t quote = dialect.separator == '\t' ? kNowhere : text.find('"'); quote != kNowhere; quote = text.find('"', quote + 1)) {
+  for (size_t quote = dialect.separator == '\t' ? kNowhere : text.find('"'); quote != kNowhere;
+       quote = text.find('"', quote + 1)) {
     size_t start = quote;
     while (start > 0 && text[start - 1] == ' ' && dialect.separator != ' ') --start;
     if (start > 0 && text[start - 1] != dialect.separator && text[start - 1] != dialect.newline) continue;
@@ -124,8 +125,8 @@ std::optional<double> parse_number(std::string_view text) {
   const char* end = text.data() + text.size();
   for (const char point : {'.', ','}) {
     double value = 0;
-    const auto result =
-        fast_float::from_chars_advanced(text.data(), end, value, fast_float::parse_options(fast_float::chars_format::general, point));
+    const auto result = fast_float::from_chars_advanced(
+        text.data(), end, value, fast_float::parse_options(fast_float::chars_format::general, point));
     if (result.ec == std::errc{} && result.ptr == end) return value;
   }
   return std::nullopt;

@@ -11,7 +11,9 @@ class Rivals {
   Rivals(const Log& log, int count, uint64_t seed, int threads);
 
   // Fewer than `count` only if that is all there are.
-  std::span<const int32_t> of(int32_t user) const { return std::span(places_).subspan(size_t{1} * user * count_, sizes_[user]); }
+  std::span<const int32_t> of(int32_t user) const {
+    return std::span(places_).subspan(size_t{1} * user * count_, sizes_[user]);
+  }
   int count() const { return count_; }
 
  private:

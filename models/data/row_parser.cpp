@@ -22,14 +22,17 @@ double read_coordinate(std::string_view text, Role role) {
 
 int16_t read_offset(std::string_view text) {
   // `-0400` and `+02` are hours and minutes; no count of minutes is written with a leading zero.
-  const bool zone_form = text.size() >= 3 && (text[0] == '+' || text[0] == '-') && (text[1] == '0' || text.size() == 5) &&
-                         text.find('.') == std::string_view::npos;
+  const bool zone_form = text.size() >= 3 && (text[0] == '+' || text[0] == '-') &&
+                         (text[1] == '0' || text.size() == 5) && text.find('.') == std::string_view::npos;
   const std::optional<double> minutes = zone_form ? std::nullopt : parse_number(text);
-  if (minutes && (*minutes == 0 || (std::abs(*minutes) > 14 && std::abs(*minutes) < 24 * 60))) return static_cast<int16_t>(*minutes);
+  if (minutes && (*minutes == 0 || (std::abs(*minutes) > 14 && std::abs(*minutes) < 24 * 60)))
+    return static_cast<int16_t>(*minutes);
   if (const std::optional<int> zone = minutes ? std::nullopt : parse_zone(text)) return static_cast<int16_t>(*zone);
   if (means_missing(text) || (minutes && std::isnan(*minutes))) return Row::kNoOffset;
-  throw InputError(fmt::format("offset {} is neither minutes east of UTC (-240) nor a zone (-04:00); to ignore the column, give "
-                               "--columns offset=none", in_quotes(text)));
+  throw InputError(
+      fmt::format("offset {} is neither minutes east of UTC (-240) nor a zone (-04:00); to ignore the column, give "
+                  "--columns offset=none",
+                  in_quotes(text)));
 }
 
 std::optional<bool> bare_stamps_are_local(const Layout& layout, const ReadOptions& options) {
@@ -76,8 +79,10 @@ Row RowParser::parse_row(const Fields& fields) {
 }
 
 int32_t RowParser::intern(Interner& names, std::string_view name, Role role) const {
-  if (name.empty() && role != kCategory) throw InputError(fmt::format("the {} is blank ({})", role_name(role), layout_.column_name(role)));
-  if (name.size() > kLongestName) throw InputError(fmt::format("the {} is longer than the limit of {} bytes", role_name(role), kLongestName));
+  if (name.empty() && role != kCategory)
+    throw InputError(fmt::format("the {} is blank ({})", role_name(role), layout_.column_name(role)));
+  if (name.size() > kLongestName)
+    throw InputError(fmt::format("the {} is longer than the limit of {} bytes", role_name(role), kLongestName));
   return names.intern(name);
 }
 
@@ -107,7 +112,8 @@ void RowParser::read_time(const Fields& fields, Row& row) {
   } else if (bare_stamps_are_local_) {
     row.local = *bare_stamps_are_local_;
   } else {
-    throw InputError("a time without a zone, beside an offset column, may be UTC or local; give --stamps utc or --stamps local");
+    throw InputError(
+        "a time without a zone, beside an offset column, may be UTC or local; give --stamps utc or --stamps local");
   }
 }
 
@@ -116,7 +122,9 @@ void RowParser::read_location(const Fields& fields, Row& row) const {
   const double longitude = read_coordinate(fields[layout_.columns[kLongitude]], kLongitude);
   const bool in_range = std::abs(latitude) <= 90 && std::abs(longitude) <= 180;
   if (!in_range || (latitude == 0 && longitude == 0)) return;
-  const auto to_units = [](double degrees) { return static_cast<int32_t>(degrees * Row::kUnitsPerDegree + std::copysign(0.5, degrees)); };
+  const auto to_units = [](double degrees) {
+    return static_cast<int32_t>(degrees * Row::kUnitsPerDegree + std::copysign(0.5, degrees));
+  };
   row.latitude = to_units(latitude);
   row.longitude = to_units(longitude);
 }

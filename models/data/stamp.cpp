@@ -164,11 +164,12 @@ bool read_year_last(Scanner& scanner, Stamp& stamp, unsigned first, char separat
   if (digits == 2) year += year < 69 ? 2000 : 1900;  // as POSIX has it
   // No convention writes the month first with dots.
   const bool day_first = first > 12 || separator == '.';
-  stamp.order = day_first        ? Stamp::Order::kDayFirst
+  stamp.order = day_first         ? Stamp::Order::kDayFirst
                 : second > 12     ? Stamp::Order::kMonthFirst
                 : first == second ? Stamp::Order::kPlain
                                   : Stamp::Order::kEither;
-  return (digits == 2 || digits == 4) && add_date(stamp, year, day_first ? second : first, day_first ? first : second) &&
+  return (digits == 2 || digits == 4) &&
+         add_date(stamp, year, day_first ? second : first, day_first ? first : second) &&
          read_time_after_date(scanner, stamp);
 }
 

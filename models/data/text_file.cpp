@@ -31,7 +31,8 @@ std::optional<std::string> Decoder::decode(std::string_view& bytes) {
   char* out = text.data();
   size_t in_left = bytes.size();
   size_t out_left = text.size();
-  if (iconv(converter_.get(), &in, &in_left, &out, &out_left) == static_cast<size_t>(-1) && errno != EINVAL) return std::nullopt;
+  if (iconv(converter_.get(), &in, &in_left, &out, &out_left) == static_cast<size_t>(-1) && errno != EINVAL)
+    return std::nullopt;
   bytes.remove_prefix(bytes.size() - in_left);
   text.resize(text.size() - out_left);
   return text;
@@ -41,11 +42,13 @@ TextFile::TextFile(const std::string& path, const std::string& encoding)
     : path_(path), archive_(archive_read_new(), archive_read_free) {
   if (!encoding.empty()) decoder_.emplace(encoding);
   std::error_code status;
-  if (std::filesystem::is_directory(path, status)) throw InputError(fmt::format("{} is a folder; name a file in it", path));
+  if (std::filesystem::is_directory(path, status))
+    throw InputError(fmt::format("{} is a folder; name a file in it", path));
   if (status) throw InputError(fmt::format("cannot read {}: {}", path, status.message()));
-  for (const auto enable : {archive_read_support_filter_gzip, archive_read_support_filter_xz, archive_read_support_filter_zstd,
-                            archive_read_support_filter_bzip2, archive_read_support_format_zip,
-                            archive_read_support_format_empty, archive_read_support_format_raw}) {
+  for (const auto enable :
+       {archive_read_support_filter_gzip, archive_read_support_filter_xz, archive_read_support_filter_zstd,
+        archive_read_support_filter_bzip2, archive_read_support_format_zip, archive_read_support_format_empty,
+        archive_read_support_format_raw}) {
     enable(archive_.get());
   }
   constexpr size_t kReadSize = size_t{256} << 10;
@@ -85,7 +88,8 @@ bool TextFile::read(std::string& text, size_t bytes) {
   const bool more = read_raw(undecoded_, bytes);
   std::string_view rest = undecoded_;
   const std::optional<std::string> decoded = decoder_->decode(rest);
-  if (!decoded || (!more && !rest.empty())) throw InputError(fmt::format("{} is not in the encoding that --encoding names", path_));
+  if (!decoded || (!more && !rest.empty()))
+    throw InputError(fmt::format("{} is not in the encoding that --encoding names", path_));
   text += *decoded;
   undecoded_.erase(0, undecoded_.size() - rest.size());
   return more;
@@ -102,9 +106,10 @@ void TextFile::fail() const {
   const int code = archive_errno(archive_.get());
   const char* message = archive_error_string(archive_.get());
   const bool from_system = code == EACCES || code == ENOENT || code == EIO;
-  throw InputError(fmt::format("cannot read {}: {}", path_,
-                               from_system ? std::generic_category().message(code)
-                                           : fmt::format("it is damaged or cut short ({})", message == nullptr ? "no cause given" : message)));
+  throw InputError(fmt::format(
+      "cannot read {}: {}", path_,
+      from_system ? std::generic_category().message(code)
+                  : fmt::format("it is damaged or cut short ({})", message == nullptr ? "no cause given" : message)));
 }
 
 }  // namespace poise

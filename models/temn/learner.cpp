@@ -18,7 +18,8 @@ namespace {
 
 class DeviceLists {
  public:
-  DeviceLists(Stream& stream, const PackedLists& lists) : offsets_(stream, lists.offsets), values_(stream, lists.values) {}
+  DeviceLists(Stream& stream, const PackedLists& lists)
+      : offsets_(stream, lists.offsets), values_(stream, lists.values) {}
   Lists lists() const { return {offsets_.view(), values_.view().data}; }
   View<const int32_t> values() const { return values_.view(); }
 
@@ -37,7 +38,8 @@ void initialise(Tensor<float>& table, double row_length, Random& random) {
 
 class TemnLearner final : public Learner {
  public:
-  TemnLearner(Stream& stream, TemnWeights& weights, const Settings& settings, const Log& training, const Groups& groups, uint64_t seed)
+  TemnLearner(Stream& stream, TemnWeights& weights, const Settings& settings, const Log& training, const Groups& groups,
+              uint64_t seed)
       : stream_(stream),
         seed_(seed),
         batch_size_(settings.integer("batch")),
@@ -67,7 +69,8 @@ class TemnLearner final : public Learner {
 
   double run_epoch() override {
     ++epoch_;
-    for (const Span batch : plan_batches(offsets_, batch_size_, Random({seed_, Purpose::kBatches, epoch_}))) step(batch);
+    for (const Span batch : plan_batches(offsets_, batch_size_, Random({seed_, Purpose::kBatches, epoch_})))
+      step(batch);
     const std::vector<float> losses = losses_.download();
     return std::accumulate(losses.begin(), losses.end(), 0.0) / static_cast<double>(losses.size());
   }
@@ -77,14 +80,20 @@ class TemnLearner final : public Learner {
     const Arena::Scope scope(stream_.arena());
     const Span rows{offsets_[batch.begin], offsets_[batch.end]};
     const Lists histories = groups_.lists().slice(batch);
-    const Matrix<int32_t> negatives{stream_.scratch<int32_t>(rows.size() * negatives_).data, rows.size(), negatives_, negatives_};
+    const Matrix<int32_t> negatives{stream_.scratch<int32_t>(rows.size() * negatives_).data, rows.size(), negatives_,
+                                    negatives_};
     const Matrix<float> means = stream_.scratch<float>(rows.size(), memory_.places.columns);
     const Matrix<float> mean_gradients = stream_.scratch<float>(rows.size(), memory_.places.columns);
     const Pairs pairs{users_.view().slice(rows), groups_.values().slice(rows), negatives};
     const View<float> losses = losses_.view().slice(rows);
 
-    stream_.run(SampleNegatives{pairs.users, pairs.positives, visited_.lists(), static_cast<int32_t>(memory_.places.rows),
-                                {seed_, Purpose::kNegatives, epoch_}, rows.begin, negatives});
+    stream_.run(SampleNegatives{pairs.users,
+                                pairs.positives,
+                                visited_.lists(),
+                                static_cast<int32_t>(memory_.places.rows),
+                                {seed_, Purpose::kNegatives, epoch_},
+                                rows.begin,
+                                negatives});
     stream_.run(HistoryMean{memory_.places, histories, true, means});
     memory_.pairs = pairs;
     memory_.means = means;
@@ -149,11 +158,12 @@ class TemnLearner final : public Learner {
     if (distance_count == 0) return;
     centres_ = {stream_, centres};
     weights.neutral_distance.upload({static_cast<float>(distance_sum / static_cast<double>(distance_count))});
-    geography_ = {.geography = weights.geography(),
-                  .hinge = {settings.number("geo_margin"), settings.number("geo_loss") / static_cast<float>(negatives_)},
-                  .user_gradients = optimiser_.train(weights.user_slopes.matrix()),
-                  .place_gradients = optimiser_.train(weights.place_slopes.matrix()),
-                  .shared_gradient = weights.logarithmic ? optimiser_.train(weights.shared_slope.matrix()) : nullptr};
+    geography_ = {
+        .geography = weights.geography(),
+        .hinge = {settings.number("geo_margin"), settings.number("geo_loss") / static_cast<float>(negatives_)},
+        .user_gradients = optimiser_.train(weights.user_slopes.matrix()),
+        .place_gradients = optimiser_.train(weights.place_slopes.matrix()),
+        .shared_gradient = weights.logarithmic ? optimiser_.train(weights.shared_slope.matrix()) : nullptr};
   }
 
   Stream& stream_;
@@ -179,8 +189,8 @@ class TemnLearner final : public Learner {
 
 }  // namespace
 
-std::unique_ptr<Learner> make_temn_learner(Stream& stream, TemnWeights& weights, const Settings& settings, const Log& training,
-                                           uint64_t seed) {
+std::unique_ptr<Learner> make_temn_learner(Stream& stream, TemnWeights& weights, const Settings& settings,
+                                           const Log& training, uint64_t seed) {
   const Groups groups = make_groups(training, weights.by_run, Random({seed, Purpose::kBatches}));
   if (groups.users.empty()) {
     throw InputError(std::string("TEMN has nothing to learn: no ") + (weights.by_run ? "run" : "user") +

@@ -74,8 +74,9 @@ class Temn final : public Model {
     const Matrix<float> means = stream_.scratch<float>(remembered.count(), weights_.places.columns());
     const Geography geography = weights_.geography();
     stream_.run(HistoryMean{weights_.places.matrix(), remembered.stage(stream_), false, means});
-    stream_.run(MemoryScores{means, weights_.places.matrix(), weights_.keys.matrix(), weights_.memory.matrix(), offsets_.view(),
-                             geography, weights_.geo_weight, stream_.stage(centres), stream_.stage(users), request.tile});
+    stream_.run(MemoryScores{means, weights_.places.matrix(), weights_.keys.matrix(), weights_.memory.matrix(),
+                             offsets_.view(), geography, weights_.geo_weight, stream_.stage(centres),
+                             stream_.stage(users), request.tile});
     // With nothing to remember the network has no input, and popularity is the best guess.
     stream_.run(CountScores{.rows = stream_.stage(cold_rows), .priors = popularity_.view(), .tile = request.tile});
   }
@@ -91,24 +92,29 @@ class Temn final : public Model {
 
 std::vector<Setting> temn_settings(Variant variant) {
   const bool sequential = variant == Variant::kSequential;
-  const double topic_loss = sequential ? 0.1 : 0.2;
   const double geo_loss = sequential ? 0.4 : 0.1;
-  const double geo_weight = sequential ? 1.6 : 0.4;
   std::vector<Setting> settings{
       Setting::integer("dim", 50, {1, 512}, "size of a place's embedding"),
       Setting::integer("slots", 10, {1, 64}, "memory slots"),
       Setting::integer("negatives", 8, {1, 256}, "unvisited places drawn for each positive").in_paper(1),
-      Setting::number("margin", 0.2, {0, 1e3}, "of the memory network's hinge").in_paper(0.2),
-      Setting::choice("relation", {"own", "positive"}, "whose relation vector a negative has in training").in_paper("positive"),
-      Setting::number("topic_loss", topic_loss, {0, 1e3}, "weight of the topic head; 0 skips the topic model").in_paper(topic_loss),
+      Setting::number("margin", sequential ? 0.3 : 0.2, {0, 1e3}, "of the memory network's hinge").in_paper(0.2),
+      Setting::choice("relation", {"own", "positive"}, "whose relation vector a negative has in training")
+          .in_paper("positive"),
+      Setting::number("topic_loss", sequential ? 0.02 : 0.05, {0, 1e3},
+                      "weight of the topic head; 0 skips the topic model")
+          .in_paper(sequential ? 0.1 : 0.2),
       Setting::choice("topic_loss_per", {"positive", "user"}, "what that weight is for").in_paper("user"),
       Setting::integer("batch", 1024, {1, 1e6}, "positives a step, rounded to whole histories")};
-  const auto append = [&](const std::vector<Setting>& more) { settings.insert(settings.end(), more.begin(), more.end()); };
+  const auto append = [&](const std::vector<Setting>& more) {
+    settings.insert(settings.end(), more.begin(), more.end());
+  };
   if (variant != Variant::kGeneral) {
-    append({Setting::number("geo_loss", geo_loss, {0, 1e3}, "weight of the geographical hinge").in_paper(geo_loss),
-            Setting::number("geo_margin", 0.2, {0, 1e3}, "its margin").in_paper(0.2),
-            Setting::number("geo_weight", geo_weight, {0, 1e3}, "weight of geography in a score").in_paper(geo_weight),
-            Setting::choice("distance", {"log_km", "degrees"}, "ln(1 + km) with a shared slope, or degrees of arc").in_paper("degrees")});
+    append({Setting::number("geo_loss", geo_loss, {0, 1e3}, "weight of the geographical hinge"),
+            Setting::number("geo_margin", 0.2, {0, 1e3}, "its margin"),
+            Setting::number("geo_weight", sequential ? 0.8 : 0.4, {0, 1e3}, "weight of geography in a score")
+                .in_paper(sequential ? 1.6 : 0.4),
+            Setting::choice("distance", {"log_km", "degrees"}, "ln(1 + km) with a shared slope, or degrees of arc")
+                .in_paper("degrees")});
   }
   append(Optimiser::settings());
   append(stopping_settings());
@@ -126,8 +132,15 @@ ModelKind kind_of(std::string name, std::string summary) {
 
 }  // namespace
 
-ModelKind temn_kind() { return kind_of<Variant::kContextual>("temn", "a memory network over visited places, with TLDA's topics and geography"); }
-ModelKind temn_general_kind() { return kind_of<Variant::kGeneral>("temn-general", "TEMN with LDA's topics and no geography"); }
-ModelKind temn_sequential_kind() { return kind_of<Variant::kSequential>("temn-sequential", "TEMN over the current run of check-ins"); }
+ModelKind temn_kind() {
+  return kind_of<Variant::kContextual>("temn",
+                                       "a memory network over visited places, with TLDA's topics and geography");
+}
+ModelKind temn_general_kind() {
+  return kind_of<Variant::kGeneral>("temn-general", "TEMN with LDA's topics and no geography");
+}
+ModelKind temn_sequential_kind() {
+  return kind_of<Variant::kSequential>("temn-sequential", "TEMN over the current run of check-ins");
+}
 
 }  // namespace poise

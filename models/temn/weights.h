@@ -24,7 +24,10 @@ struct TemnWeights {
   float geo_weight = 0;
 
   Geography geography() const {
-    return {locations.view(), user_slopes.view(), place_slopes.view(), shared_slope.view(),
+    return {locations.view(),
+            user_slopes.view(),
+            place_slopes.view(),
+            shared_slope.view(),
             {logarithmic, neutral_distance.download().front()}};
   }
 };

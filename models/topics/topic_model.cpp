@@ -44,8 +44,9 @@ class TopicModel final : public Model {
   TopicModel(Stream& stream, const Census& census, const Settings& settings)
       : stream_(stream),
         settings_(settings),
-        tables_{declare("place_given_topic", Parameter::Rows::kPlaces, {stream, census.place_count(), settings_.topics}),
-                declare("slot_given_topic", Parameter::Rows::kOther, {stream, settings_.slots, settings_.topics})} {}
+        tables_{
+            declare("place_given_topic", Parameter::Rows::kPlaces, {stream, census.place_count(), settings_.topics}),
+            declare("slot_given_topic", Parameter::Rows::kOther, {stream, settings_.slots, settings_.topics})} {}
 
   Reads reads() const override { return settings_.slots > 1 ? Reads::kCheckinsAndTime : Reads::kCheckins; }
 
@@ -88,7 +89,9 @@ std::unique_ptr<Model> make(Stream& stream, const Census& census, const Settings
 
 }  // namespace
 
-ModelKind tlda_kind() { return {"tlda", "topics over places and times of the week", TopicSettings::declare(true), make}; }
+ModelKind tlda_kind() {
+  return {"tlda", "topics over places and times of the week", TopicSettings::declare(true), make};
+}
 ModelKind lda_kind() { return {"lda", "topics over places", TopicSettings::declare(false), make}; }
 
 }  // namespace poise

@@ -31,11 +31,12 @@ std::vector<Setting> TopicSettings::declare(bool with_time) {
                                 Setting::number("alpha", 0.1, {1e-6, 1e6}, "prior on a user's topics"),
                                 Setting::number("beta", 0.1, {1e-6, 1e6}, "prior on a topic's places")};
   if (!with_time) return settings;
-  settings.insert(settings.end(),
-                  {Setting::number("gamma", 10, {1e-6, 1e6}, "prior on a topic's time slots"),
-                   Setting::choice("time_slots", {"48", "24", "168"}, "hours of weekday and weekend, of the day, or of the week"),
-                   Setting::choice("time_factor", {"normalised", "published"}, "the published one lets one topic swallow the rest")
-                       .in_paper("published")});
+  settings.insert(
+      settings.end(),
+      {Setting::number("gamma", 10, {1e-6, 1e6}, "prior on a topic's time slots"),
+       Setting::choice("time_slots", {"48", "24", "168"}, "hours of weekday and weekend, of the day, or of the week"),
+       Setting::choice("time_factor", {"normalised", "published"}, "the published one lets one topic swallow the rest")
+           .in_paper("published")});
   return settings;
 }
 
@@ -87,7 +88,8 @@ double log_likelihood(const Documents& documents, const TopicEstimates& estimate
 
 TopicEstimates estimate_topics(const std::vector<int32_t>& user_counts, const std::vector<int32_t>& place_counts,
                                const std::vector<int32_t>& slot_counts, const TopicSettings& settings) {
-  return {normalised(user_counts, settings.topics, settings.alpha, true), normalised(place_counts, settings.topics, settings.beta, false),
+  return {normalised(user_counts, settings.topics, settings.alpha, true),
+          normalised(place_counts, settings.topics, settings.beta, false),
           normalised(slot_counts, settings.topics, settings.gamma, false)};
 }
 
@@ -105,7 +107,8 @@ void TopicSampler::run() {
 }
 
 TopicEstimates TopicSampler::estimates() const {
-  return estimate_topics(corpus_.user_counts.download(), corpus_.place_counts.download(), corpus_.slot_counts.download(), settings_);
+  return estimate_topics(corpus_.user_counts.download(), corpus_.place_counts.download(),
+                         corpus_.slot_counts.download(), settings_);
 }
 
 }  // namespace poise

@@ -24,7 +24,9 @@ std::vector<int32_t> Census::share_places_with(Log& log) {
   while (from_census.size() < places.size() || from_log.size() < log.places.size()) {
     const size_t ours = from_census.size();
     const size_t theirs = from_log.size();
-    const int order = ours == places.size() ? 1 : theirs == log.places.size() ? -1 : places[ours].id.compare(log.places[theirs].id);
+    const int order = ours == places.size()         ? 1
+                      : theirs == log.places.size() ? -1
+                                                    : places[ours].id.compare(log.places[theirs].id);
     const bool known = order <= 0;
     if (known) from_census.push_back(merged.place_count());
     if (order >= 0) from_log.push_back(merged.place_count());

@@ -13,9 +13,9 @@ struct Census {
   static constexpr Instant kNever = std::numeric_limits<Instant>::min();
 
   std::vector<Place> places;
-  std::vector<int32_t> checkins;  // per place
-  std::vector<int32_t> visitors;  // per place
-  std::vector<bool> is_new;       // per place: added after training, so that its parameters mean nothing
+  std::vector<int32_t> checkins;            // per place
+  std::vector<int32_t> visitors;            // per place
+  std::vector<bool> is_new;                 // per place: added after training, so that its parameters mean nothing
   std::vector<std::string> dropped_places;  // sorted IDs that the protocol filtered out
 
   std::vector<std::string> users;

@@ -49,7 +49,8 @@ std::vector<QueryRank> Evaluator::rank(const TrainedModel& trained, std::span<co
   for (const Query& query : queries) {
     const Checkin& answer = log_.checkins[query.answer];
     const std::span<const int32_t> rivals = rivals_.of(query.user);
-    const bool shares_row = scorer.look_at(query.user, query.history, query_time_ ? std::optional(answer.time) : std::nullopt);
+    const bool shares_row =
+        scorer.look_at(query.user, query.history, query_time_ ? std::optional(answer.time) : std::nullopt);
     if (!shares_row || next_column == columns) {
       if (scorer.full()) flush();
       scorer.add_row();
@@ -76,7 +77,8 @@ int64_t count_overlap(const Census& census, const Log& log, std::span<const Quer
   std::vector<int32_t> known;
   known.reserve(log.users.size());
   for (const std::string& user : log.users) known.push_back(find_id(census.users, user));
-  return std::ranges::count_if(queries, [&](const Query& query) { return census.covers(known[query.user], log.checkins[query.answer]); });
+  return std::ranges::count_if(
+      queries, [&](const Query& query) { return census.covers(known[query.user], log.checkins[query.answer]); });
 }
 
 }  // namespace poise

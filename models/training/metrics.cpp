@@ -17,7 +17,9 @@ void add(Metrics& sums, int32_t rank) {
 
 }  // namespace
 
-double Metrics::operator[](std::string_view name) const { return values.at(std::ranges::find(kNames, name) - kNames.begin()); }
+double Metrics::operator[](std::string_view name) const {
+  return values.at(std::ranges::find(kNames, name) - kNames.begin());
+}
 
 MetricsByKind summarise(std::span<const QueryRank> ranks, bool new_only) {
   MetricsByKind result;

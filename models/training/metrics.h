@@ -14,7 +14,8 @@ struct QueryRank {
 };
 
 struct Metrics {
-  static constexpr std::array<std::string_view, 7> kNames{"hit@1", "hit@5", "hit@10", "hit@20", "ndcg@5", "ndcg@10", "mrr"};
+  static constexpr std::array<std::string_view, 7> kNames{"hit@1",  "hit@5",   "hit@10", "hit@20",
+                                                          "ndcg@5", "ndcg@10", "mrr"};
 
   int64_t queries = 0;
   std::array<double, kNames.size()> values{};  // all zero without queries

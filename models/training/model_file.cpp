@@ -21,7 +21,8 @@ void require(bool condition, const char* otherwise) {
 template <class Action>
 auto reading(const std::filesystem::path& path, const Action& action) {
   const auto damaged = [&](const char* cause) {
-    return InputError(fmt::format("{} is not a sound model file ({}); give one that `poise train` wrote", path.string(), cause));
+    return InputError(
+        fmt::format("{} is not a sound model file ({}); give one that `poise train` wrote", path.string(), cause));
   };
   try {
     return action();
@@ -49,7 +50,8 @@ ModelCard card_from(const Json& json, const ModelKind& kind) {
   json.at("best_epoch").get_to(card.best_epoch);
   for (const Json& record : json.at("curve")) {
     const Json& mrr = record.at("validation_mrr");
-    card.curve.push_back({record.at("loss").get<double>(), mrr.is_null() ? std::nullopt : std::optional(mrr.get<double>())});
+    card.curve.push_back(
+        {record.at("loss").get<double>(), mrr.is_null() ? std::nullopt : std::optional(mrr.get<double>())});
   }
   return card;
 }
@@ -115,7 +117,8 @@ Json to_json(const Settings& settings) {
 Json to_json(const ModelCard& card) {
   Json curve = Json::array();
   for (const EpochRecord& record : card.curve) {
-    curve.push_back({{"loss", record.loss}, {"validation_mrr", record.validation_mrr ? Json(*record.validation_mrr) : Json()}});
+    curve.push_back(
+        {{"loss", record.loss}, {"validation_mrr", record.validation_mrr ? Json(*record.validation_mrr) : Json()}});
   }
   return {{"model", card.model},
           {"recipe", recipe_name(card.recipe)},
@@ -134,10 +137,12 @@ Json to_json(const ModelCard& card) {
 
 void save_model(const TrainedModel& trained, const std::filesystem::path& path) {
   Safetensors file;
-  file.metadata = {{"format", "poise"}, {"format_version", std::to_string(kFormatVersion)}, {"card", to_json(trained.card).dump()}};
+  file.metadata = {
+      {"format", "poise"}, {"format_version", std::to_string(kFormatVersion)}, {"card", to_json(trained.card).dump()}};
   put_census(file, trained.census);
   for (const Parameter& parameter : trained.model->parameters()) {
-    file.put("weights." + parameter.name, parameter.values.download(), {parameter.values.rows(), parameter.values.columns()});
+    file.put("weights." + parameter.name, parameter.values.download(),
+             {parameter.values.rows(), parameter.values.columns()});
   }
   file.write(path);
 }
@@ -147,8 +152,8 @@ ModelFile::ModelFile(const std::filesystem::path& path, std::span<const ModelKin
     contents_ = Safetensors::read(path);
     require(contents_.metadata["format"] == "poise", "another program made it");
     if (const int version = Json::parse(contents_.metadata["format_version"]); version != kFormatVersion) {
-      throw InputError(fmt::format("{} has format version {}, and this poise reads up to {}; update poise", path.string(), version,
-                                   kFormatVersion));
+      throw InputError(fmt::format("{} has format version {}, and this poise reads up to {}; update poise",
+                                   path.string(), version, kFormatVersion));
     }
     const Json card = Json::parse(contents_.metadata["card"]);
     kind_ = &find_named(catalogue, card.at("model").get<std::string>(), "model");
@@ -165,7 +170,8 @@ TrainedModel ModelFile::open(Stream& stream, Log& log) const {
     const bool per_place = parameter.rows == Parameter::Rows::kPlaces;
     const int64_t columns = parameter.values.columns();
     const std::vector<float> saved = reading(path_, [&] {
-      return contents_.get<float>("weights." + parameter.name, {per_place ? census_.place_count() : parameter.values.rows(), columns});
+      return contents_.get<float>("weights." + parameter.name,
+                                  {per_place ? census_.place_count() : parameter.values.rows(), columns});
     });
     std::vector<float> values(parameter.values.rows() * columns);
     for (int64_t row = 0; row * columns < std::ssize(saved); ++row) {

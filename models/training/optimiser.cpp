@@ -4,8 +4,8 @@ namespace poise {
 
 std::vector<Setting> Optimiser::settings() {
   return {Setting::choice("optimiser", {"adam", "sgd"}, "updates only the rows that a step used").in_paper("sgd"),
-          Setting::number("learning_rate", 0.01, {0, 1e9}, "the size of a step").in_paper(0.005),
-          Setting::number("l2", 1e-4, {0, 1e9}, "penalty on the squared weights that a step used").in_paper(1e-4)};
+          Setting::number("learning_rate", 0.005, {0, 1e9}, "the size of a step"),
+          Setting::number("l2", 0.002, {0, 1e9}, "penalty on the squared weights that a step used").in_paper(1e-4)};
 }
 
 Optimiser::Optimiser(Stream& stream, const Settings& settings)
@@ -17,7 +17,8 @@ Optimiser::Optimiser(Stream& stream, const Settings& settings)
 RowSums* Optimiser::train(Matrix<float> weights, bool unit_ball) {
   const auto zeros = [&] { return Tensor<float>(stream_, weights.rows, weights.columns, weights.stride); };
   State& state = states_.emplace_back(State{zeros(), zeros(), RowSums(stream_, weights)});
-  tables_.push_back({weights, state.first_moments.matrix(), state.second_moments.matrix(), &state.gradients, unit_ball});
+  tables_.push_back(
+      {weights, state.first_moments.matrix(), state.second_moments.matrix(), &state.gradients, unit_ball});
   return &state.gradients;
 }
 

@@ -18,7 +18,8 @@ std::vector<Instant> opening_times(const Census& census, const Log& log, int min
   std::vector<int32_t> last_visitor(log.places.size(), -1);
   for (int32_t user = 0; user < log.user_count(); ++user) {
     for (const Checkin& checkin : log.slice(log.span_of(user))) {
-      if (census.visitors[checkin.place] >= min_visitors || std::exchange(last_visitor[checkin.place], user) == user) continue;
+      if (census.visitors[checkin.place] >= min_visitors || std::exchange(last_visitor[checkin.place], user) == user)
+        continue;
       earliest[checkin.place].push(checkin.time);
       if (std::ssize(earliest[checkin.place]) > min_visitors) earliest[checkin.place].pop();
     }
@@ -58,8 +59,13 @@ void recommend(Stream& stream, const TrainedModel& trained, const Log& log, std:
     const Scorer::Scored scored = scorer.score();
     const View<ScoredPlace> best = stream.scratch<ScoredPlace>(rows * top);
     const View<int32_t> faults = stream.scratch<int32_t>(rows);
-    stream.run(TopK{scored.tile.scores, scored.visited, stream.stage(times), opens_at.view(), options.new_only,
-                    {best.data, rows, top, top}, faults});
+    stream.run(TopK{scored.tile.scores,
+                    scored.visited,
+                    stream.stage(times),
+                    opens_at.view(),
+                    options.new_only,
+                    {best.data, rows, top, top},
+                    faults});
     if (std::ranges::count(stream.download(faults), 0) != rows) throw NotFinite();
     const std::vector<ScoredPlace> lists = stream.download(best);
     for (int64_t row = 0; row < rows; ++row) {

@@ -18,7 +18,8 @@ Scorer::Scorer(Stream& stream, const TrainedModel& trained, const Log& log, cons
       log_(log),
       zone_(zone),
       columns_(columns),
-      most_rows_(std::clamp((stream.device().is_cuda() ? kGpuTileCells : kCpuTileCells) / columns, kFewestRows, kMostRows)),
+      most_rows_(
+          std::clamp((stream.device().is_cuda() ? kGpuTileCells : kCpuTileCells) / columns, kFewestRows, kMostRows)),
       visits_(log) {
   const std::vector<std::string>& known = trained.census.users;
   size_t next = 0;  // both lists are sorted
@@ -38,11 +39,13 @@ bool Scorer::look_at(int32_t user, Span history, std::optional<Instant> time) {
   current_user_ = user;
   current_ = {census_user(user), history};
   const Model::Reads reads = model_.reads();
-  if (time && reads == Model::Reads::kCheckinsAndTime) current_.local_time = *time + offset_at(*time, history) * kMinute;
+  if (time && reads == Model::Reads::kCheckinsAndTime)
+    current_.local_time = *time + offset_at(*time, history) * kMinute;
   if (contexts_.empty() || user != last_row_user_) return false;
   const Context& last = contexts_.back();
   if (last.history.begin != history.begin || last.local_time != current_.local_time) return false;
-  return reads == Model::Reads::kDistinctPlaces ? visited_[rows() - 1].size() == visits_.places().size() : last.history == history;
+  return reads == Model::Reads::kDistinctPlaces ? visited_[rows() - 1].size() == visits_.places().size()
+                                                : last.history == history;
 }
 
 void Scorer::add_row() {

@@ -68,7 +68,8 @@ void Settings::set(std::string_view name, std::string_view value) {
 
 void Settings::set(std::string_view assignment) {
   const size_t equals = assignment.find('=');
-  if (equals == std::string_view::npos) throw InputError(fmt::format("--set takes KEY=VALUE, not {}", in_quotes(assignment)));
+  if (equals == std::string_view::npos)
+    throw InputError(fmt::format("--set takes KEY=VALUE, not {}", in_quotes(assignment)));
   set(assignment.substr(0, equals), assignment.substr(equals + 1));
 }
 

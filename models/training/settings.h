@@ -29,7 +29,8 @@ struct Setting {
 
   static Setting integer(std::string name, int value, Range range, std::string help);
   static Setting number(std::string name, double value, Range range, std::string help);
-  static Setting choice(std::string name, std::vector<std::string> choices, std::string help);  // the first is the default
+  static Setting choice(std::string name, std::vector<std::string> choices,
+                        std::string help);  // the first is the default
 
   Setting in_paper(double paper) &&;
   Setting in_paper(std::string paper) &&;

@@ -32,7 +32,8 @@ std::vector<Query> watched_queries(const std::vector<Query>& queries, size_t mos
 // A model and its learner, from the first epoch to the last.
 class Run {
  public:
-  Run(Stream& stream, const ModelKind& kind, ModelCard card, const Log& training, const std::vector<std::string>& dropped)
+  Run(Stream& stream, const ModelKind& kind, ModelCard card, const Log& training,
+      const std::vector<std::string>& dropped)
       : trained{std::move(card), Census(training, dropped)}, checkins_(std::ssize(training.checkins)) {
     if (training.checkins.empty()) throw InputError("the training part is empty; there are too few check-ins to split");
     trained.model = kind.make(stream, trained.census, trained.card.settings);
@@ -56,7 +57,8 @@ class Run {
   }
 
   void restore_weights() {
-    for (size_t index = 0; index < kept_.size(); ++index) trained.model->parameters()[index].values.upload(kept_[index]);
+    for (size_t index = 0; index < kept_.size(); ++index)
+      trained.model->parameters()[index].values.upload(kept_[index]);
   }
 
   TrainedModel trained;
@@ -72,20 +74,22 @@ class Run {
 
 // The paper's SGD spends its first sixty epochs on a plateau.
 std::vector<Setting> stopping_settings() {
-  return {Setting::integer("patience", 8, {1, 1e6}, "stop after this many epochs without a better validation MRR").in_paper(100),
+  return {Setting::integer("patience", 8, {1, 1e6}, "stop after this many epochs without a better validation MRR")
+              .in_paper(100),
           Setting::integer("max_epochs", 200, {1, 1e6}, "stop here at the latest").in_paper(1000)};
 }
 
-TrainedModel train(Stream& stream, const ModelKind& kind, ModelCard start, const Split& split, const Evaluator& evaluator,
-                   const TrainOptions& options, TrainSeconds& seconds) {
+TrainedModel train(Stream& stream, const ModelKind& kind, ModelCard start, const Split& split,
+                   const Evaluator& evaluator, const TrainOptions& options, TrainSeconds& seconds) {
   const Stopwatch total;
   double validating = 0;
   Run run(stream, kind, std::move(start), training_part(split.log), split.dropped_places);
   ModelCard& card = run.trained.card;
   const bool stops_early = card.settings.has("patience");
-  const int most_epochs = run.learns() ? options.epochs.value_or(stops_early ? card.settings.integer("max_epochs") : 1) : 0;
-  const std::vector<Query> watched =
-      watched_queries(split.validation, evaluator.sampled() ? kMostWatchedSampled : kMostWatchedInFull, card.split_seed);
+  const int most_epochs =
+      run.learns() ? options.epochs.value_or(stops_early ? card.settings.integer("max_epochs") : 1) : 0;
+  const std::vector<Query> watched = watched_queries(
+      split.validation, evaluator.sampled() ? kMostWatchedSampled : kMostWatchedInFull, card.split_seed);
   if (watched.empty() && most_epochs > 1 && !options.epochs) {
     throw InputError("there are no validation queries to stop on; give --epochs N or more data");
   }
@@ -108,7 +112,8 @@ TrainedModel train(Stream& stream, const ModelKind& kind, ModelCard start, const
       card.best_epoch = report.epoch;
       run.remember_weights();
     }
-    if (stops_early && !options.epochs) last_epoch = std::min(most_epochs, card.best_epoch + card.settings.integer("patience"));
+    if (stops_early && !options.epochs)
+      last_epoch = std::min(most_epochs, card.best_epoch + card.settings.integer("patience"));
     card.curve.push_back(report.record);
     report.last_epoch = last_epoch;
     if (options.on_epoch) options.on_epoch(report);

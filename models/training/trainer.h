@@ -25,8 +25,8 @@ struct TrainSeconds {
 };
 
 // Trains the model that `card` describes on the split's training part, and keeps its best epoch by validation MRR.
-TrainedModel train(Stream& stream, const ModelKind& kind, ModelCard card, const Split& split, const Evaluator& evaluator,
-                   const TrainOptions& options, TrainSeconds& seconds);
+TrainedModel train(Stream& stream, const ModelKind& kind, ModelCard card, const Split& split,
+                   const Evaluator& evaluator, const TrainOptions& options, TrainSeconds& seconds);
 
 // Trains anew on all three parts, for the best number of epochs of an earlier run.
 TrainedModel retrain_on_all(Stream& stream, const ModelKind& kind, const ModelCard& card, const Split& split,

@@ -49,7 +49,9 @@ struct City {
   std::string data = folder.path("city.csv");
   std::string model = folder.path("model.safetensors");
 
-  City() { REQUIRE(poise({"synth", "--checkins", "4000", "--users", "50", "--places", "150", "--out", data}).status == 0); }
+  City() {
+    REQUIRE(poise({"synth", "--checkins", "4000", "--users", "50", "--places", "150", "--out", data}).status == 0);
+  }
 };
 
 // Three people go to the cafe; only Ann goes to her home, and only Bo to a place whose ID is a formula.
@@ -61,9 +63,11 @@ struct Village {
   Village() {
     std::string text = "user,place,time,category\n";
     for (int day = 10; day < 20; ++day) {
-      text += fmt::format("ann,home,2012-01-{0}T22:00+02:00,\nann,cafe,2012-01-{0}T08:00+02:00,\"Tea, \"\"cake\"\"\"\n"
-                          "ann,home,2012-01-{0}T06:00+02:00,\nbo,cafe,2012-01-{0}T09:00+02:00,\nbo,=1+1,2012-01-{0}T19:00+02:00,\n"
-                          "cy,cafe,2012-01-{0}T10:00+02:00,\n", day);
+      text += fmt::format(
+          "ann,home,2012-01-{0}T22:00+02:00,\nann,cafe,2012-01-{0}T08:00+02:00,\"Tea, \"\"cake\"\"\"\n"
+          "ann,home,2012-01-{0}T06:00+02:00,\nbo,cafe,2012-01-{0}T09:00+02:00,\nbo,=1+1,2012-01-{0}T19:00+02:00,\n"
+          "cy,cafe,2012-01-{0}T10:00+02:00,\n",
+          day);
     }
     data = folder.write("village.csv", text);
     REQUIRE(poise({"train", data, "--model", "frequent", "--out", model}).status == 0);
@@ -79,13 +83,16 @@ using Names = std::vector<std::string>;
 
 TEST_SUITE("apps") {
   TEST_CASE_FIXTURE(City, "train, evaluate and inspect tell one story") {
-    const Json trained = poise({"train", data, "--protocol", "temn", "--epochs", "3", "--split-seed", "4", "--hide-query-time", "--out", model, "--json"}).json();
+    const Json trained = poise({"train", data, "--protocol", "temn", "--epochs", "3", "--split-seed", "4",
+                                "--hide-query-time", "--out", model, "--json"})
+                             .json();
     CHECK(trained["model"] == "temn");
     CHECK(trained["epochs"] == 3);
     CHECK(trained["settings"]["dim"] == 50);
     const std::string ranks = folder.path("ranks.csv");
     const Json evaluated = poise({"evaluate", model, data, "--json", "--ranks-out", ranks}).json();
-    for (const char* key : {"test", "validation", "frequent", "data", "protocol", "query_time", "settings"}) CHECK(evaluated[key] == trained[key]);
+    for (const char* key : {"test", "validation", "frequent", "data", "protocol", "query_time", "settings"})
+      CHECK(evaluated[key] == trained[key]);
     CHECK_FALSE(evaluated.contains("epochs"));
     CHECK(std::ranges::count(read_bytes(ranks), '\n') == trained["data"]["test_queries"].get<int>() + 1);
     CHECK(poise({"inspect", data, "--protocol", "temn", "--json"}).json()["data"] == trained["data"]);
@@ -114,13 +121,16 @@ TEST_SUITE("apps") {
   TEST_CASE_FIXTURE(City, "new users and places are answered, and leave the scores of known ones alone") {
     for (const char* name : {"temn", "temn-sequential", "tlda"}) {
       poise({"train", data, "--model", name, "--epochs", "2", "--out", model});
-      const std::string newer = folder.write("newer.csv", read_bytes(data) + "guest,p100,2025-03-01T10:00Z,45,10,Bar,60\nguest,a_new,2025-03-01T11:00Z,45,10,Bar,60\n");
+      const std::string newer = folder.write(
+          "newer.csv",
+          read_bytes(data) + "guest,p100,2025-03-01T10:00Z,45,10,Bar,60\nguest,a_new,2025-03-01T11:00Z,45,10,Bar,60\n");
       const Outcome guests = poise({"recommend", model, newer, "--user", "guest", "--user", "nobody", "--json"});
       const Names places = places_in(guests);
       REQUIRE(places.size() == 20);
       CHECK_FALSE(std::equal(places.begin(), places.begin() + 10, places.begin() + 10));
       CHECK(guests.err.c_str() == Contains("without a history: 1"));
-      CHECK(poise({"recommend", model, newer, "--user", "u07"}).out == poise({"recommend", model, data, "--user", "u07"}).out);
+      CHECK(poise({"recommend", model, newer, "--user", "u07"}).out ==
+            poise({"recommend", model, data, "--user", "u07"}).out);
     }
   }
 
@@ -134,12 +144,15 @@ TEST_SUITE("apps") {
 
   TEST_CASE_FIXTURE(Village, "history is strictly before the time, which is local without a zone") {
     const std::string header = "user,time,rank,place,score,lat,lon,category\n";
-    CHECK(ask({"--user", "ann", "--at", "2012-01-10T08:00", "--top", "1"}).out == header + "ann,2012-01-10T08:00:00+02:00,1,home,1.25,,,\n");
+    CHECK(ask({"--user", "ann", "--at", "2012-01-10T08:00", "--top", "1"}).out ==
+          header + "ann,2012-01-10T08:00:00+02:00,1,home,1.25,,,\n");
     const std::string queries = folder.write("queries.csv", "User;Time\nann;2012-01-10T06:00:01Z\n");
-    CHECK(ask({"--queries", queries, "--top", "1"}).out == header + "ann,2012-01-10T08:00:01+02:00,1,cafe,1.5,,,\"Tea, \"\"cake\"\"\"\n");
+    CHECK(ask({"--queries", queries, "--top", "1"}).out ==
+          header + "ann,2012-01-10T08:00:01+02:00,1,cafe,1.5,,,\"Tea, \"\"cake\"\"\"\n");
     CHECK(places_in(ask({"--top", "1", "--json"})).size() == 3);
     CHECK(poise({"recommend", model, data}, true).out.starts_with("user  time  rank  place"));
-    check_fails({"recommend", model, data, "--queries", folder.write("bad.csv", "user,time\nann,noon\n")}, 2, "bad.csv, line 2: 'noon'");
+    check_fails({"recommend", model, data, "--queries", folder.write("bad.csv", "user,time\nann,noon\n")}, 2,
+                "bad.csv, line 2: 'noon'");
   }
 
   TEST_CASE_FIXTURE(Village, "users' text stays text") {
@@ -168,12 +181,14 @@ TEST_SUITE("apps") {
     train_fails({data, "--frobnicate"}, 2, "--help");
     train_fails({data, "--device", "cuda:9"}, 2, kWithCuda ? "no GPU 9" : "no CUDA");
     for (const Device device : test_devices()) {
-      train_fails({data, "--device", device.name(), "--set", "sweeps=1", "--set", "dim=4", "--set", "batch=300", "--set", "optimiser=sgd",
-                   "--set", "learning_rate=1e6"}, 1, "diverged");
+      train_fails({data, "--device", device.name(), "--set", "sweeps=1", "--set", "dim=4", "--set", "batch=300",
+                   "--set", "optimiser=sgd", "--set", "learning_rate=1e6"},
+                  1, "diverged");
     }
     check_fails({"train", data, "--out", data}, 2, "input");
     check_fails({"evaluate", data, data}, 2, "not a sound model file");
-    check_fails({"recommend", folder.write("cut.safetensors", good.substr(0, good.size() - 1)), data}, 2, "not a sound model file");
+    check_fails({"recommend", folder.write("cut.safetensors", good.substr(0, good.size() - 1)), data}, 2,
+                "not a sound model file");
   }
 
   TEST_CASE("models and selftest list what there is") {

@@ -35,7 +35,8 @@ TEST_SUITE("kernels") {
     Random random({11});
     for (const Device device : test_devices()) {
       Stream stream(device, 2);
-      for (int trial = 0; trial < (device.is_cuda() ? 4 : 20); ++trial) check_every_op(stream, random_sizes(random), trial);
+      for (int trial = 0; trial < (device.is_cuda() ? 4 : 20); ++trial)
+        check_every_op(stream, random_sizes(random), trial);
     }
   }
 

@@ -11,12 +11,19 @@
 namespace poise {
 namespace {
 
-Split small_split(std::string_view protocol = "time") { return split_log(make_city({2400, 40, 60}, 1, 1), find_protocol(protocol)); }
+Split small_split(std::string_view protocol = "time") {
+  return split_log(make_city({2400, 40, 60}, 1, 1), find_protocol(protocol));
+}
 
 // Small enough for the executor.
 ModelCard quick_card(const ModelKind& kind, std::string_view protocol = "time", Recipe recipe = Recipe::kDefault) {
   ModelCard card{kind.name, recipe, Settings(kind.settings, recipe), std::string(protocol)};
-  for (const auto& [name, value] : {std::pair{"dim", "9"}, {"slots", "3"}, {"sweeps", "3"}, {"topics", "3"}, {"negatives", "3"}, {"batch", "100"}}) {
+  for (const auto& [name, value] : {std::pair{"dim", "9"},
+                                    {"slots", "3"},
+                                    {"sweeps", "3"},
+                                    {"topics", "3"},
+                                    {"negatives", "3"},
+                                    {"batch", "100"}}) {
     if (card.settings.has(name)) card.settings.set(name, value);
   }
   return card;
@@ -30,7 +37,8 @@ TrainedModel fit(Stream& stream, const ModelCard& card, const Split& split, std:
 std::vector<float> scores_for(Stream& stream, const TrainedModel& trained, const Log& log, const Query& query) {
   const Arena::Scope scope(stream.arena());
   Scorer scorer(stream, trained, log, "", log.place_count());
-  scorer.look_at(query.user, query.history, trained.card.query_time ? std::optional(log.checkins[query.answer].time) : std::nullopt);
+  scorer.look_at(query.user, query.history,
+                 trained.card.query_time ? std::optional(log.checkins[query.answer].time) : std::nullopt);
   scorer.add_row();
   return stream.download(View<float>{scorer.score().tile.scores.data, log.place_count()});
 }
@@ -77,14 +85,17 @@ TEST_SUITE("models") {
           card.query_time = query_time;
           const Query query = split.test[random.below(std::ssize(split.test))];
           const Split other = scrambled(split, query, query_time, random);
-          CHECK(scores_for(stream, fit(stream, card, other), other.log, query) == scores_for(stream, fit(stream, card, split), split.log, query));
+          CHECK(scores_for(stream, fit(stream, card, other), other.log, query) ==
+                scores_for(stream, fit(stream, card, split), split.log, query));
         }
         // The comparison can fail: scores do follow the history.
         const Query query = std::ranges::max(split.test, {}, [](const Query& one) { return one.history.size(); });
         Log changed = split.log;
-        changed.checkins[query.history.end - 1].place = (split.log.checkins[query.history.end - 1].place + 1) % split.log.place_count();
+        changed.checkins[query.history.end - 1].place =
+            (split.log.checkins[query.history.end - 1].place + 1) % split.log.place_count();
         const Query short_query{query.user, query.answer, {query.history.end - 1, query.history.end}};
-        CHECK((scores_for(stream, trained, changed, short_query) == scores_for(stream, trained, split.log, short_query)) == (kind.name == "popular"));
+        CHECK((scores_for(stream, trained, changed, short_query) ==
+               scores_for(stream, trained, split.log, short_query)) == (kind.name == "popular"));
       }
     });
   }
@@ -100,7 +111,8 @@ TEST_SUITE("models") {
         size_t answered = 0;
         recommend(stream, trained, split.log, questions, {1000, new_only, 0}, [&](const Recommendation& list) {
           const QueryRank rank = ranks[answered++];
-          const auto found = std::ranges::find(list.places, split.log.checkins[split.test[list.question].answer].place, &ScoredPlace::place);
+          const auto found = std::ranges::find(list.places, split.log.checkins[split.test[list.question].answer].place,
+                                               &ScoredPlace::place);
           const int64_t position = found == list.places.end() ? -1 : found - list.places.begin() + 1;
           REQUIRE(position == (!new_only ? rank.among_all : rank.revisit ? -1 : rank.among_new));
         });
@@ -117,7 +129,8 @@ TEST_SUITE("models") {
       CHECK((file_of(trained) == file_of(fit(stream, card, split, 2))));
       const std::vector<float> scores = scores_for(stream, trained, split.log, split.test.back());
       card.seed = 1;
-      CHECK((scores == scores_for(stream, fit(stream, card, split, 2), split.log, split.test.back())) == kind.settings.empty());
+      CHECK((scores == scores_for(stream, fit(stream, card, split, 2), split.log, split.test.back())) ==
+            kind.settings.empty());
 
       const Folder folder;
       Stream other(stream.device().is_cuda() ? Device{} : test_devices().back(), 1);
@@ -125,7 +138,8 @@ TEST_SUITE("models") {
       const TrainedModel loaded = ModelFile(folder.write("model", file_of(trained)), catalogue()).open(other, log);
       CHECK((file_of(loaded) == file_of(trained)));
       const std::vector<float> elsewhere = scores_for(other, loaded, log, split.test.back());
-      for (size_t place = 0; place < scores.size(); ++place) REQUIRE(elsewhere[place] == doctest::Approx(scores[place]).epsilon(1e-4));
+      for (size_t place = 0; place < scores.size(); ++place)
+        REQUIRE(elsewhere[place] == doctest::Approx(scores[place]).epsilon(1e-4));
     });
   }
 
@@ -140,7 +154,8 @@ TEST_SUITE("models") {
         REQUIRE(actual.curve.size() == expected.curve.size());
         for (size_t epoch = 0; epoch < actual.curve.size(); ++epoch) {
           CHECK(actual.curve[epoch].loss == doctest::Approx(expected.curve[epoch].loss).epsilon(1e-3));
-          CHECK(actual.curve[epoch].validation_mrr.value_or(-1) == doctest::Approx(expected.curve[epoch].validation_mrr.value_or(1)).epsilon(0.01));
+          CHECK(actual.curve[epoch].validation_mrr.value_or(-1) ==
+                doctest::Approx(expected.curve[epoch].validation_mrr.value_or(1)).epsilon(0.01));
         }
       }
     });
@@ -149,7 +164,9 @@ TEST_SUITE("models") {
   TEST_CASE("every model that learns beats popularity, and the best epoch is the one kept") {
     const Split split = split_log(make_city({30'000, 300, 1'000}, 4, 2), find_protocol("temn"));
     Stream stream({}, 2);
-    const auto card_of = [](const ModelKind& kind) { return ModelCard{kind.name, {}, Settings(kind.settings, {}), "temn"}; };
+    const auto card_of = [](const ModelKind& kind) {
+      return ModelCard{kind.name, {}, Settings(kind.settings, {}), "temn"};
+    };
     const Evaluator evaluator(stream, split.log, card_of(find_model("popular")));
     const double popular = evaluator.measure(fit(stream, card_of(find_model("popular")), split), split.test).all["mrr"];
     for (const ModelKind& kind : catalogue()) {
@@ -169,7 +186,8 @@ TEST_SUITE("models") {
     REQUIRE(sorted_visits(training_part(split.log)).values.size() == 6);
     for_each_model([&](Stream& stream, const ModelKind& kind) {
       const TrainedModel trained = fit(stream, quick_card(kind), split);
-      CHECK(Evaluator(stream, split.log, trained.card).measure(trained, std::span(split.test).first(3)).all["hit@5"] == 1);
+      CHECK(Evaluator(stream, split.log, trained.card).measure(trained, std::span(split.test).first(3)).all["hit@5"] ==
+            1);
     });
   }
 

@@ -12,7 +12,8 @@ namespace {
 
 double share_of_top_tenth(std::vector<int32_t> counts) {
   std::ranges::sort(counts, std::greater{});
-  return std::accumulate(counts.begin(), counts.begin() + std::ssize(counts) / 10, 0.0) / std::accumulate(counts.begin(), counts.end(), 0.0);
+  return std::accumulate(counts.begin(), counts.begin() + std::ssize(counts) / 10, 0.0) /
+         std::accumulate(counts.begin(), counts.end(), 0.0);
 }
 
 TEST_SUITE("data") {
@@ -41,7 +42,8 @@ TEST_SUITE("data") {
         const int hour = hour_of_week(log.checkins[at].local_time()) % 24;
         cafes[hour] += place.category == "Cafe" ? 1 : 0;
         bars[hour] += place.category == "Bar" ? 1 : 0;
-        trips.push_back(DistanceScale{false}(squared_chord(place.location.point(), log.places[log.checkins[at - 1].place].location.point())));
+        trips.push_back(DistanceScale{false}(
+            squared_chord(place.location.point(), log.places[log.checkins[at - 1].place].location.point())));
       }
     }
     CHECK(share_of_top_tenth(per_user) > 0.25);

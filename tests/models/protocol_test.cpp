@@ -46,7 +46,8 @@ Events events_of(const Log& log) {
 
 void keep_common(Events& events, std::string Event::* key, std::string Event::* distinct) {
   std::map<std::string, std::set<std::string>> seen;
-  for (size_t at = 0; at < events.size(); ++at) seen[events[at].*key].insert(distinct != nullptr ? events[at].*distinct : std::to_string(at));
+  for (size_t at = 0; at < events.size(); ++at)
+    seen[events[at].*key].insert(distinct != nullptr ? events[at].*distinct : std::to_string(at));
   std::erase_if(events, [&](const Event& event) { return seen[event.*key].size() < 10; });
 }
 
@@ -82,7 +83,9 @@ Events naive_split(Events events, std::string_view name) {
 }
 
 bool is_query(const Events& events, size_t at, std::string_view name) {
-  const auto continues_run = [&](size_t index) { return index > 0 && index < events.size() && events[index].run == events[index - 1].run; };
+  const auto continues_run = [&](size_t index) {
+    return index > 0 && index < events.size() && events[index].run == events[index - 1].run;
+  };
   if (name == "temn-sequential") return continues_run(at);
   if (name != "trajectory") return at > 0 && events[at - 1].user == events[at].user;
   bool user_seen = false;
@@ -102,8 +105,10 @@ std::vector<std::vector<int64_t>> naive_queries(const Events& events, std::strin
     if (events[at].part != part || !is_query(events, at, name)) continue;
     queries.push_back({at});
     for (int64_t other = 0; other < at; ++other) {
-      const bool allowed = name == "temn" ? events[other].part == 0 : name != "temn-sequential" || events[other].run == events[at].run;
-      if (allowed && events[other].user == events[at].user && events[other].time < events[at].time) queries.back().push_back(other);
+      const bool allowed =
+          name == "temn" ? events[other].part == 0 : name != "temn-sequential" || events[other].run == events[at].run;
+      if (allowed && events[other].user == events[at].user && events[other].time < events[at].time)
+        queries.back().push_back(other);
     }
   }
   return queries;
@@ -151,7 +156,8 @@ TEST_SUITE("data") {
     const Split split = split_files("u,p,2012-01-01\nu,p,2012-01-02\n");
     CHECK(listed(split.validation) == std::vector<std::vector<int64_t>>{{2, 0, 1}});
     CHECK(listed(split.test) == std::vector<std::vector<int64_t>>{{3, 0, 1, 2}});
-    CHECK(refusal([&] { split_files("u,p,2012-01-05\n"); }) == doctest::Contains("user 'u' has a training check-in after a test one"));
+    CHECK(refusal([&] { split_files("u,p,2012-01-05\n"); }) ==
+          doctest::Contains("user 'u' has a training check-in after a test one"));
   }
 
   TEST_CASE("rivals are distinct places that the user never visits, or all of those") {

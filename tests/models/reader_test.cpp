@@ -34,7 +34,9 @@ std::string compressed(std::string_view text, const char* format, const char* fi
   return bytes.substr(0, used);
 }
 
-std::string read_as_text(std::string_view text, const ReadOptions& options = {}) { return describe(parse_log(text, options)); }
+std::string read_as_text(std::string_view text, const ReadOptions& options = {}) {
+  return describe(parse_log(text, options));
+}
 doctest::String refusal_of(std::string_view text, const ReadOptions& options = {}) {
   return refusal([&] { parse_log(text, options); });
 }
@@ -53,13 +55,16 @@ TEST_SUITE("data") {
                        {.timezone = "America/New_York", .encoding = "WINDOWS-1252"}) == kExpected);
     CHECK(read_as_text("1335204009 b 7 40.5 -74.25 Caf\xC3\xA9\n1333416600  a 007 40.75 -74 Bar\n",
                        {.columns = "user=3,place=2,time=1,lat=4,lon=5,category=6", .timezone = "-04:00"}) == kExpected);
-    for (const char* filter : {"gzip", "xz", "zstd", "bzip2"}) CHECK(read_as_text(compressed(kPlain, "raw", filter)) == kExpected);
+    for (const char* filter : {"gzip", "xz", "zstd", "bzip2"})
+      CHECK(read_as_text(compressed(kPlain, "raw", filter)) == kExpected);
     CHECK(read_as_text(compressed(kPlain, "zip", nullptr)) == kExpected);
   }
 
   TEST_CASE("SNAP's UTC stamps are shifted by longitude, or else by the user's") {
-    CHECK(read_as_text("1\t2010-10-19T23:55:27Z\t30.25\t-97.75\t22\n1\t2010-10-18T22:17:43Z\t0.0\t0.0\t23\n2\t2010-10-18T22:17:43Z\t\t\t23\n") ==
-          "1|23|2010-10-18T15:17:43-07:00|nan|nan|\n1|22|2010-10-19T16:55:27-07:00|30.25|-97.75|\n2|23|2010-10-18T22:17:43Z|nan|nan|\n");
+    CHECK(read_as_text("1\t2010-10-19T23:55:27Z\t30.25\t-97.75\t22\n1\t2010-10-18T22:17:43Z\t0.0\t0.0\t23\n2\t2010-10-"
+                       "18T22:17:43Z\t\t\t23\n") ==
+          "1|23|2010-10-18T15:17:43-07:00|nan|nan|\n1|22|2010-10-19T16:55:27-07:00|30.25|-97.75|\n2|23|2010-10-18T22:"
+          "17:43Z|nan|nan|\n");
   }
 
   TEST_CASE("a stamp without a zone is local unless something says otherwise") {
@@ -76,7 +81,8 @@ TEST_SUITE("data") {
 
   TEST_CASE("cleaning merges duplicates, and takes median locations and the commonest category") {
     CHECK(read_as_text("user,place,time,lat,lon,category\n"
-                       "u,p,2012-01-01,10,179,b\nu,p,2012-01-01,11,-179,a\nu,p,2012-01-02,30,-178,b\nu,p,2012-01-03,95,0,a\nu,o,2012-01-03,,,\n") ==
+                       "u,p,2012-01-01,10,179,b\nu,p,2012-01-01,11,-179,a\nu,p,2012-01-02,30,-178,b\nu,p,2012-01-03,95,"
+                       "0,a\nu,o,2012-01-03,,,\n") ==
           "u|p|2012-01-01T00:00:00Z|11|-179|a\nu|p|2012-01-02T00:00:00Z|11|-179|a\nu|o|2012-01-03T00:00:00Z|nan|nan|\n"
           "u|p|2012-01-03T00:00:00Z|11|-179|a\n");
   }
@@ -86,7 +92,8 @@ TEST_SUITE("data") {
     std::vector<std::string> rows(90'000);  // more than one block
     for (std::string& row : rows) {
       row = fmt::format("u{},p{},{},{},{},\"line one\nline \"\"{}\"\", and on\"", random.below(300), random.below(900),
-                        1'300'000'000 + 60 * random.below(999), 40 + random.below(3), random.below(5) - 75, random.below(3));
+                        1'300'000'000 + 60 * random.below(999), 40 + random.below(3), random.below(5) - 75,
+                        random.below(3));
     }
     const auto text = [&] { return fmt::format("user,place,time,lat,lon,category\n{}\n", fmt::join(rows, "\n")); };
     const std::string first = read_as_text(text());
@@ -112,7 +119,8 @@ TEST_SUITE("data") {
     CHECK(refusal_of("user,place,time\nu,p,03/04/2012\n") == Contains("--dates"));
     CHECK(refusal_of("user,place,time\nu,p,13/04/2012\nu,p,04/13/2012\n") == Contains("mixes"));
     CHECK(refusal_of("user,place,time\nu,caf\xE9,2012-01-01\n") == Contains("--encoding"));
-    CHECK(refusal_of("1\tnever\t30\t-97\t22\n1\t2010-10-18T22:17:43Z\t30\t-97\t23\n") == Contains("line 2 begins a SNAP layout"));
+    CHECK(refusal_of("1\tnever\t30\t-97\t22\n1\t2010-10-18T22:17:43Z\t30\t-97\t23\n") ==
+          Contains("line 2 begins a SNAP layout"));
     CHECK(refusal_of(std::string(3 << 20, 'x')) == Contains("1 MB"));
     for (const char* filter : {"gzip", "xz", "bzip2"}) {
       const std::string whole = compressed(kPlain, "raw", filter);

@@ -13,7 +13,8 @@ TopicSettings tlda_settings(int topics, int sweeps) {
   return settings;
 }
 
-TopicEstimates sample_in_parallel(Stream& stream, const Documents& documents, const TopicSettings& settings, uint64_t seed) {
+TopicEstimates sample_in_parallel(Stream& stream, const Documents& documents, const TopicSettings& settings,
+                                  uint64_t seed) {
   TopicSampler sampler(stream, documents, settings, seed);
   sampler.run();
   return sampler.estimates();
@@ -32,7 +33,8 @@ TopicEstimates sample_serially(const Documents& documents, const TopicSettings& 
   for (int sweep = 0; sweep <= settings.sweeps; ++sweep) {
     for (int64_t user = 0; user < documents.user_count(); ++user) {
       for (int64_t at = documents.offsets[user]; at < documents.offsets[user + 1]; ++at) {
-        int32_t* rows[] = {&by_user[user * topics], &by_place[documents.places[at] * topics], &by_slot[documents.slots[at] * topics]};
+        int32_t* rows[] = {&by_user[user * topics], &by_place[documents.places[at] * topics],
+                           &by_slot[documents.slots[at] * topics]};
         const auto count = [&](int change) {
           for (int32_t* row : rows) row[assigned[at]] += change;
           totals[assigned[at]] += change;
@@ -40,9 +42,10 @@ TopicEstimates sample_serially(const Documents& documents, const TopicSettings& 
         if (sweep > 0) count(-1);
         double sum = 0;
         for (int64_t k = 0; k < topics; ++k) {
-          sums[k] = sum += sweep == 0 ? 1
-                                      : (rows[0][k] + 0.1) * (rows[1][k] + 0.1) / (totals[k] + 0.1 * documents.place_count) *
-                                            (rows[2][k] + 10.0) / (totals[k] + 10.0 * documents.slot_count);
+          sums[k] = sum += sweep == 0
+                               ? 1
+                               : (rows[0][k] + 0.1) * (rows[1][k] + 0.1) / (totals[k] + 0.1 * documents.place_count) *
+                                     (rows[2][k] + 10.0) / (totals[k] + 10.0 * documents.slot_count);
         }
         assigned[at] = std::ranges::lower_bound(sums, random.uniform() * sum) - sums.begin();
         count(1);
@@ -63,7 +66,8 @@ TEST_SUITE("models") {
       serial += log_likelihood(documents, sample_serially(documents, settings, seed), 1) / 4;
       parallel += log_likelihood(documents, sample_in_parallel(stream, documents, settings, seed), 2) / 4;
     }
-    const double after_one_sweep = log_likelihood(documents, sample_in_parallel(stream, documents, tlda_settings(8, 1), 0), 1);
+    const double after_one_sweep =
+        log_likelihood(documents, sample_in_parallel(stream, documents, tlda_settings(8, 1), 0), 1);
     CHECK(serial - after_one_sweep > 0.5);
     CHECK(std::abs(parallel - serial) < 0.03);
   }
@@ -87,10 +91,12 @@ TEST_SUITE("models") {
     const TopicEstimates found = sample_in_parallel(stream, documents, tlda_settings(kTopics, 100), 0);
     for (int planted = 0; planted < kTopics; ++planted) {
       std::array<double, kTopics> on_places{};
-      for (int cell = 0; cell < kPlacesEach * kTopics; ++cell) on_places[cell % kTopics] += found.place_given_topic[planted * kPlacesEach * kTopics + cell];
+      for (int cell = 0; cell < kPlacesEach * kTopics; ++cell)
+        on_places[cell % kTopics] += found.place_given_topic[planted * kPlacesEach * kTopics + cell];
       const auto topic = std::ranges::max_element(on_places) - on_places.begin();
       double on_slots = 0;
-      for (int64_t slot = 0; slot < kSlotsEach; ++slot) on_slots += found.slot_given_topic[(int64_t{planted} * kSlotsEach + slot) * kTopics + topic];
+      for (int64_t slot = 0; slot < kSlotsEach; ++slot)
+        on_slots += found.slot_given_topic[(int64_t{planted} * kSlotsEach + slot) * kTopics + topic];
       CHECK(on_places[topic] > 0.97);
       CHECK(on_slots > 0.85);
     }

@@ -38,7 +38,9 @@ __global__ void count_blocks(float* values, int plain) {
 }
 
 __global__ void write_global(float* values, int shift) { values[grid_index() + shift] = 1; }
-__global__ void write_shared(float* /*values*/, int shift) { reinterpret_cast<float*>(dynamic_shared_memory())[thread_index() + shift] = 1; }
+__global__ void write_shared(float* /*values*/, int shift) {
+  reinterpret_cast<float*>(dynamic_shared_memory())[thread_index() + shift] = 1;
+}
 __global__ void write_quad(float* values, int shift) {
   if (grid_index() == 0) quad(values + shift, 0) = quad(values + shift, 1);
 }
@@ -93,7 +95,9 @@ TEST_SUITE("simt") {
     check_caught(reverse_twice, 2, "race in shared memory");
   }
 
-  TEST_CASE("the executor catches a plain add in place of an atomic") { check_caught(count_blocks, 1, "race in global memory"); }
+  TEST_CASE("the executor catches a plain add in place of an atomic") {
+    check_caught(count_blocks, 1, "race in global memory");
+  }
 
   TEST_CASE("the executor catches an overrun by one element") {
     check_caught(write_global, 1, "out of bounds");

@@ -6,8 +6,8 @@
 using simt::AccessKind;
 using simt::check_access;
 
-#define SIMT_HOOKS(bytes)                                                                                  \
-  void __tsan_read##bytes(void* address) { check_access(address, bytes, AccessKind::kRead, bytes); }       \
+#define SIMT_HOOKS(bytes)                                                                            \
+  void __tsan_read##bytes(void* address) { check_access(address, bytes, AccessKind::kRead, bytes); } \
   void __tsan_write##bytes(void* address) { check_access(address, bytes, AccessKind::kWrite, bytes); }
 
 extern "C" {

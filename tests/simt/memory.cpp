@@ -25,7 +25,8 @@ DeviceMemory::Access::~Access() {
 }
 
 DeviceMemory::DeviceMemory()
-    : base_(reserve(kCapacity)), ends_(reinterpret_cast<uint32_t*>(reserve(kCapacity / kAlignment * sizeof(uint32_t)))) {
+    : base_(reserve(kCapacity)),
+      ends_(reinterpret_cast<uint32_t*>(reserve(kCapacity / kAlignment * sizeof(uint32_t)))) {
   mprotect(base_, kCapacity, PROT_NONE);
 }
 

@@ -34,7 +34,9 @@ class DeviceMemory {
   static void poison(void* address, size_t bytes);
 
   // kCapacity or more for an address elsewhere.
-  size_t offset_of(const void* address) const { return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(base_); }
+  size_t offset_of(const void* address) const {
+    return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(base_);
+  }
 
   // Whether all these bytes lie in one allocation.
   bool holds(const void* address, size_t bytes) const {

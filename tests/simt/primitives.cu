@@ -10,7 +10,9 @@ namespace {
 __global__ void probe_kernel(Matrix<int64_t> results) {
   await_previous_kernel();
   const int self = thread_index();
-  const auto result = [&](Primitive primitive) -> int64_t& { return results(primitive, static_cast<int>(grid_index())); };
+  const auto result = [&](Primitive primitive) -> int64_t& {
+    return results(primitive, static_cast<int>(grid_index()));
+  };
   auto* shared = reinterpret_cast<int32_t*>(dynamic_shared_memory());
 
   result(kShuffle) = __shfl_xor_sync(kAllLanes, self * self, 5);
@@ -40,7 +42,8 @@ __global__ void probe_kernel(Matrix<int64_t> results) {
 
 std::vector<int64_t> probe_primitives(Stream& stream) {
   const Tensor<int64_t> results(stream, kPrimitiveCount, kProbeBlocks * kProbeThreads);
-  launch(stream, "probe", probe_kernel, {kProbeBlocks, kProbeThreads, kProbeThreads * sizeof(int32_t)}, results.matrix());
+  launch(stream, "probe", probe_kernel, {kProbeBlocks, kProbeThreads, kProbeThreads * sizeof(int32_t)},
+         results.matrix());
   return results.download();
 }
 

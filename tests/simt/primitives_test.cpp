@@ -7,7 +7,9 @@ namespace poise {
 TEST_CASE("the executor's primitives give what CUDA documents" * doctest::test_suite("simt")) {
   Stream stream(select_device("cuda"), 1);
   const std::vector<int64_t> results = probe_primitives(stream);
-  const auto at = [&](Primitive primitive, int thread) { return results[primitive * kProbeBlocks * kProbeThreads + thread]; };
+  const auto at = [&](Primitive primitive, int thread) {
+    return results[primitive * kProbeBlocks * kProbeThreads + thread];
+  };
   CHECK(at(kShuffle, 34) == 39 * 39);
   CHECK(at(kBallot, 0) == 0x49249249);
   CHECK(at(kTeamSum, 9) == 92);

@@ -117,7 +117,9 @@ void thread_main(context::transfer_t from) {
   yield(m);
 }
 
-unsigned in_order(const Machine& m, unsigned index, unsigned count) { return m.order == Order::kReverse ? count - 1 - index : index; }
+unsigned in_order(const Machine& m, unsigned index, unsigned count) {
+  return m.order == Order::kReverse ? count - 1 - index : index;
+}
 
 // Returns whether any lane could run.
 bool step_warp(Machine& m, unsigned warp) {
@@ -138,11 +140,13 @@ void run_block(Machine& m) {
   m.races.begin_block();
   DeviceMemory::poison(m.shared, m.kernel->shared_bytes);
   m.block = {.expected = threads};
-  for (unsigned warp = 0; warp < warps; ++warp) m.warps[warp] = {.expected = std::min<unsigned>(kWarpSize, threads - warp * kWarpSize)};
+  for (unsigned warp = 0; warp < warps; ++warp)
+    m.warps[warp] = {.expected = std::min<unsigned>(kWarpSize, threads - warp * kWarpSize)};
   m.threads.assign(threads, {});
   for (unsigned thread = 0; thread < threads; ++thread) {
     const size_t stagger = thread % 61 * size_t{192};  // or all stacks would share the same cache sets
-    m.threads[thread].fiber = context::make_fcontext(m.stacks + (thread + 1) * kStackBytes - stagger, kStackBytes - stagger, thread_main);
+    m.threads[thread].fiber =
+        context::make_fcontext(m.stacks + (thread + 1) * kStackBytes - stagger, kStackBytes - stagger, thread_main);
   }
   while (m.block.expected > 0 && m.fault.empty()) {
     bool progressed = false;
@@ -175,7 +179,9 @@ std::string run_kernel(const Kernel& kernel) {
 void check_access(const void* address, size_t bytes, AccessKind kind, size_t alignment) {
   if (running == nullptr) return;
   Machine& m = *running;
-  const auto offset_from = [&](const char* base) { return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(base); };
+  const auto offset_from = [&](const char* base) {
+    return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(base);
+  };
   if (offset_from(m.stacks + m.at.thread * kStackBytes) < kStackBytes) return;
   const size_t offset = m.memory.offset_of(address);
   if (offset >= DeviceMemory::kCapacity) {
@@ -186,7 +192,8 @@ void check_access(const void* address, size_t bytes, AccessKind kind, size_t ali
   if (!m.memory.holds(address, bytes)) fault(m, "access out of bounds");
   if (offset % alignment != 0) fault(m, "misaligned access");
   const bool shared = offset_from(m.shared) < m.kernel->shared_bytes;
-  if (!m.races.record(offset, bytes, kind, m.at.thread, shared)) fault(m, shared ? "race in shared memory" : "race in global memory");
+  if (!m.races.record(offset, bytes, kind, m.at.thread, shared))
+    fault(m, shared ? "race in shared memory" : "race in global memory");
 }
 
 void set_order(Order order) { machine().order = order; }

@@ -62,7 +62,9 @@ SIMT_UNOBSERVED T atomicExch(T* address, std::type_identity_t<T> value) {
 
 inline int __popc(unsigned value) { return std::popcount(value); }
 inline int __clz(int value) { return std::countl_zero(static_cast<unsigned>(value)); }
-inline long long __float2ll_rn(float value) { return value >= 0x1P63F ? INT64_MAX : value > -0x1P63F ? llrintf(value) : INT64_MIN; }
+inline long long __float2ll_rn(float value) {
+  return value >= 0x1P63F ? INT64_MAX : value > -0x1P63F ? llrintf(value) : INT64_MIN;
+}
 
 template <class Kernel>
 cudaError_t cudaFuncSetAttribute(Kernel* kernel, cudaFuncAttribute attribute, int value) {
@@ -72,9 +74,9 @@ cudaError_t cudaFuncSetAttribute(Kernel* kernel, cudaFuncAttribute attribute, in
 
 // The arguments are copied at the launch, as a device copies them.
 template <class... Parameters, class... Arguments>
-cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...), const Arguments&... arguments) {
+cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
+                               const Arguments&... arguments) {
   static_assert((sizeof(Parameters) + ... + 0) <= 4096 && (std::is_trivially_copyable_v<Parameters> && ...));
-  return simt::launch(*config, reinterpret_cast<const void*>(kernel),
-                      [=]() SIMT_UNOBSERVED { kernel(arguments...); });
+  return simt::launch(*config, reinterpret_cast<const void*>(kernel), [=]() SIMT_UNOBSERVED { kernel(arguments...); });
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming, google-runtime-int)
