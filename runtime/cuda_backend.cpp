@@ -53,6 +53,7 @@ void CudaBackend::zero(void* memory, size_t bytes) {
 
 void CudaBackend::copy_in(void* device, const void* host, size_t bytes) {
   check_cuda(cudaMemcpyAsync(device, host, bytes, cudaMemcpyHostToDevice, stream_), "copying to the GPU");
+  synchronize();  // CUDA does not promise to have read pageable memory when the call returns
 }
 
 void CudaBackend::copy_out(void* host, const void* device, size_t bytes) {

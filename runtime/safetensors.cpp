@@ -100,7 +100,9 @@ void Safetensors::write(const std::filesystem::path& path) const {
   std::vector<const std::pair<const std::string, Array>*> order;
   order.reserve(arrays_.size());
   for (const auto& named : arrays_) order.push_back(&named);
-  std::ranges::stable_sort(order, std::greater{}, [](const auto* named) { return element_bytes(named->second.dtype); });
+  std::ranges::sort(order, {}, [](const auto* named) {
+    return std::pair(-static_cast<int>(element_bytes(named->second.dtype)), named->first);
+  });
 
   nlohmann::json header = {{kMetadata, metadata}};
   header[kMetadata][kChecksum] = checksum();

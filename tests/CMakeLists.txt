@@ -3,6 +3,7 @@ find_package(doctest REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS support/*.cpp runtime/*.cpp kernels/*.cpp models/*.cpp apps/*.cpp)
 add_executable(poise_tests ${sources})
 target_link_libraries(poise_tests PRIVATE poise_cli doctest::doctest LibArchive::LibArchive)
+target_compile_definitions(poise_tests PRIVATE POISE_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_options(poise_tests PRIVATE -O1) # the time goes into compiling these, not into running them
 
 set(suites runtime kernels data models apps)

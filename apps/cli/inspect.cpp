@@ -64,8 +64,8 @@ Json describe_data(const Invocation& call) {
 }
 
 // One row per value, indented under the name of its object.
-void add_rows(const Json& json, const std::string& indent,
-              std::vector<std::vector<std::string>>& rows) {  // NOLINT(misc-no-recursion)
+// NOLINTNEXTLINE(misc-no-recursion)
+void add_rows(const Json& json, const std::string& indent, std::vector<std::vector<std::string>>& rows) {
   for (const auto& [key, value] : json.items()) {
     if (value.is_array()) continue;
     rows.push_back({indent + key, value.is_object()   ? ""

@@ -21,6 +21,14 @@ inline const CudaBackend& gpu_of(Stream& stream) { return static_cast<const Cuda
 inline size_t shared_memory_limit(Stream& stream) { return gpu_of(stream).properties().sharedMemPerBlockOptin; }
 inline int multiprocessors(Stream& stream) { return gpu_of(stream).properties().multiProcessorCount; }
 
+// It is the code that decides, not the GPU: PTX for sm_80 lacks the wait, wherever it runs.
+template <class Kernel>
+bool awaits_previous_kernel(Kernel* kernel, const char* name) {
+  cudaFuncAttributes attributes{};
+  check_cuda(cudaFuncGetAttributes(&attributes, kernel), name);
+  return attributes.ptxVersion >= 90;
+}
+
 // Queues a kernel, unless its grid is empty. Errors begin with `name`.
 template <class... Parameters>
 void launch(Stream& stream, const char* name, void (*kernel)(Parameters...), Grid grid,
@@ -45,7 +53,8 @@ void launch(Stream& stream, const char* name, void (*kernel)(Parameters...), Gri
   config.dynamicSmemBytes = grid.shared_bytes;
   config.stream = gpu_of(stream).stream();
   config.attrs = &early_launch;
-  config.numAttrs = gpu_of(stream).properties().major >= 9 ? 1 : 0;
+  static const bool kAwaits = awaits_previous_kernel(kernel, name);  // all kernels are compiled alike
+  config.numAttrs = kAwaits ? 1 : 0;
   check_cuda(cudaLaunchKernelEx(&config, kernel, arguments...), name);
 }
 

@@ -1,7 +1,7 @@
 #include "kernels/gibbs_sweep/corpus.h"
 
 #include <algorithm>
-#include <functional>
+#include <utility>
 
 namespace poise {
 namespace {
@@ -24,7 +24,8 @@ std::array<std::vector<Piece>, kGibbsRounds> deal_pieces(const Documents& docume
     }
   }
   for (std::vector<Piece>& pieces : rounds) {
-    std::ranges::stable_sort(pieces, std::greater{}, [](const Piece& piece) { return piece.checkins.size(); });
+    std::ranges::sort(pieces, {},
+                      [](const Piece& piece) { return std::pair(-piece.checkins.size(), piece.checkins.begin); });
   }
   return rounds;
 }

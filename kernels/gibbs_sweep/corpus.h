@@ -51,7 +51,7 @@ struct GibbsRound {
 class Corpus {
  public:
   // Starts from random topics.
-  Corpus(Stream& stream, const Documents& documents, int topics, uint64_t seed);
+  Corpus(Stream& stream, const Documents& documents, int topic_count, uint64_t seed);
 
   const std::array<GibbsRound, kGibbsRounds>& rounds() const { return rounds_; }
   Tokens tokens() const {

@@ -18,6 +18,8 @@ struct Plan {
   FixedPointRows places;
   FixedPointRows keys;
   FixedPointRows memory;
+  char* overflow;  // [blocks, tile_bytes]: global memory for tiles that shared memory cannot hold
+  size_t tile_bytes;
 };
 
 struct Tiles {
@@ -53,11 +55,11 @@ struct Tiles {
 
 class Block {
  public:
-  __device__ Block(const MemoryLoss& op, const Plan& plan)
+  __device__ Block(const MemoryLoss& op, const Plan& plan, SharedLayout layout, int64_t first)
       : op_(op),
         plan_(plan),
-        tiles_(shared_tiles<Tiles>(op, plan.positives)),
-        first_(block_index() * plan.positives),
+        tiles_(layout, op, plan.positives),
+        first_(first),
         positives_(static_cast<int>(lesser(op.means.rows - first_, plan.positives))),
         width_(op.pairs.width()),
         pairs_(positives_ * width_),
@@ -212,15 +214,21 @@ class Block {
   int quads_;
 };
 
-__global__ void __launch_bounds__(kThreads) memory_loss_kernel(const MemoryLoss op, const Plan plan) {
+template <bool kOverflows>
+__global__ void __launch_bounds__(kThreads, 1) memory_loss_kernel(const MemoryLoss op, const Plan plan) {
   await_previous_kernel();
-  const Block block(op, plan);
-  block.load();
-  block.read_memory();
-  block.apply_hinge();
-  block.find_logit_gradients();
-  block.scatter_to_rows();
-  block.scatter_to_slots();
+  const SharedLayout layout(kOverflows ? plan.overflow + block_index() * plan.tile_bytes : dynamic_shared_memory());
+  for (int64_t first = block_index() * plan.positives; first < op.means.rows;
+       first += int64_t{gridDim.x} * plan.positives) {
+    const Block block(op, plan, layout, first);
+    block.load();
+    block.read_memory();
+    block.apply_hinge();
+    block.find_logit_gradients();
+    block.scatter_to_rows();
+    block.scatter_to_slots();
+    __syncthreads();
+  }
 }
 
 }  // namespace
@@ -229,10 +237,16 @@ void MemoryLoss::on_cuda(Stream& stream) const {
   auto positives =
       static_cast<int>(std::clamp<int64_t>(ceil_div(means.rows, multiprocessors(stream)), 1, kMostPositives));
   while (positives > 1 && shared_bytes_of<Tiles>(*this, positives) > shared_memory_limit(stream) / 2) --positives;
-  const Plan plan{positives, place_gradients->fixed_point(), key_gradients->fixed_point(),
-                  memory_gradients->fixed_point()};
-  launch(stream, kName, memory_loss_kernel,
-         {ceil_div(means.rows, positives), kThreads, shared_bytes_of<Tiles>(*this, positives)}, *this, plan);
+  Plan plan{
+      positives, place_gradients->fixed_point(),          key_gradients->fixed_point(), memory_gradients->fixed_point(),
+      nullptr,   shared_bytes_of<Tiles>(*this, positives)};
+  if (plan.tile_bytes <= shared_memory_limit(stream)) {
+    return launch(stream, kName, memory_loss_kernel<false>,
+                  {ceil_div(means.rows, positives), kThreads, plan.tile_bytes}, *this, plan);
+  }
+  const int64_t blocks = std::min<int64_t>(means.rows, multiprocessors(stream));
+  plan.overflow = stream.scratch<char>(blocks * plan.tile_bytes).data;
+  launch(stream, kName, memory_loss_kernel<true>, {blocks, kThreads}, *this, plan);
 }
 
 }  // namespace poise

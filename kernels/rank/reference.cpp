@@ -31,9 +31,9 @@ void check_rank(Trial& trial) {
     scores(scores.rows - 1, trial.random.below(columns)) = sampled ? INFINITY : NAN;
     tile.device.scores = trial.upload(scores);
     const HostLists histories = trial.histories(true);
-    std::vector<Answer> answers;
+    std::vector<Answer> answers(2 * scores.rows);
     for (int32_t index = 0; index < 2 * trial.sizes.users; ++index) {
-      answers.push_back({index / 2, trial.random.below(columns), sampled ? trial.random.below(columns) : columns});
+      answers[index] = {index / 2, trial.random.below(columns), sampled ? trial.random.below(columns) : columns};
     }
     const View<Ranks> out = trial.upload(std::vector<Ranks>(answers.size(), {-1, -1}));
     trial.stream.run(Rank{tile.device, trial.upload(histories), trial.upload(answers), out});

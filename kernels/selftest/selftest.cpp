@@ -61,7 +61,8 @@ std::vector<CaseSizes> default_case_sizes() {
       {.dim = 1, .slots = 1, .negatives = 1, .topics = 1, .places = 3, .users = 2, .history = 3, .k = 1},
       {.dim = 33, .slots = 7, .negatives = 5, .topics = 3, .places = 211, .users = 75, .history = 41, .k = 10},
       {.dim = 50, .slots = 10, .negatives = 8, .topics = 10, .places = 4801, .users = 9, .history = 2500, .k = 3500},
-      {.dim = 257, .slots = 19, .negatives = 11, .topics = 171, .places = 701, .users = 5, .history = 90, .k = 901}};
+      {.dim = 257, .slots = 19, .negatives = 11, .topics = 171, .places = 701, .users = 5, .history = 90, .k = 901},
+      {.dim = 512, .slots = 64, .negatives = 37, .topics = 512, .places = 61, .users = 2, .history = 9, .k = 5}};
 }
 
 std::vector<std::string> op_names() {

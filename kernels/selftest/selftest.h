@@ -24,7 +24,7 @@ struct CaseSizes {
   std::string text() const;
 };
 
-// From the smallest possible to awkward ones: no size is a multiple of a vector or a warp.
+// The smallest possible, awkward ones that are no multiple of a vector or a warp, and the largest settings.
 std::vector<CaseSizes> default_case_sizes();
 
 struct Finding {

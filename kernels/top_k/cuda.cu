@@ -15,6 +15,9 @@ constexpr int kThreads = 128;
 constexpr int kRound = 4 * kThreads;  // places that one round may append
 constexpr int kMostSharedEntries = 4096;
 
+// A list this long is worth a sort.
+POISE_INLINE int cut_mark(int k) { return k + greater(k, kThreads); }
+
 struct Tiles {
   int32_t* size;
   ScoredPlace* entries;
@@ -40,7 +43,7 @@ class Shortlist {
 
   // One barrier tells every thread whether any append went past the mark.
   __device__ __forceinline__ void end_round() {
-    if (__syncthreads_or(reach_ > k_ + kThreads) != 0) cut();
+    if (__syncthreads_or(reach_ > cut_mark(k_) ? 1 : 0) != 0) cut();
   }
 
   // Sorts, keeps k entries, and returns how many there are.
@@ -125,7 +128,7 @@ __global__ void __launch_bounds__(kThreads, 8) top_k_kernel(const TopK op, int c
 }  // namespace
 
 void TopK::on_cuda(Stream& stream) const {
-  const auto capacity = static_cast<int>(std::bit_ceil<unsigned>(best.columns + kThreads + kRound));
+  const auto capacity = static_cast<int>(std::bit_ceil<unsigned>(cut_mark(best.columns) + kRound));
   ScoredPlace* overflow =
       capacity > kMostSharedEntries ? stream.scratch<ScoredPlace>(scores.rows * capacity).data : nullptr;
   launch(stream, kName, top_k_kernel, {scores.rows, kThreads, shared_bytes_of<Tiles>(capacity)}, *this, capacity,

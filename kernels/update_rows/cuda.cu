@@ -1,6 +1,7 @@
 // weight = step(weight, gradient, moments) on the rows whose stamp is current; then the unit ball.
-// One launch serves all tables, each with a range of blocks. Sixteen lanes take a padded row in 128-bit words, and
-// one thread a scalar. Rows not in use cost one read of their stamp. Bound by memory latency, then bandwidth.
+// One launch serves all tables, each with a range of blocks. A thread takes a scalar. Of a padded table a warp reads
+// the stamps of a few rows, more in a large table, and updates those in use two at a time, with sixteen lanes on each
+// in 128-bit words. Bound by memory latency.
 #include "kernels/cuda/block.cuh"
 #include "kernels/cuda/launch.cuh"
 #include "kernels/update_rows/update_rows.h"
@@ -10,12 +11,14 @@ namespace {
 
 constexpr int kThreads = 256;
 constexpr int kTeam = 16;
+constexpr int kResidentWarps = 32;  // per multiprocessor
 constexpr int kTablesPerLaunch = 8;
 
 struct Job {
   TrainedTable table;
   FixedPointRows gradients;
   int64_t first_block = 0;
+  int rows_per_warp = 0;
 };
 
 struct Jobs {
@@ -31,9 +34,9 @@ __device__ __forceinline__ void update_scalar(const Job& job, OptimiserStep step
   job.gradients.sums(row, 0) = 0;
 }
 
-__device__ __forceinline__ void update_padded(const Job& job, OptimiserStep step, int64_t row, int member) {
+__device__ __forceinline__ void update_padded(const Job& job, OptimiserStep step, int64_t row, bool in_use) {
   const TrainedTable& table = job.table;
-  const bool in_use = row < table.weights.rows && job.gradients.stamps[row] == job.gradients.stamp;
+  const int member = thread_index() % kTeam;
   const int quads = in_use ? quads_in(table.weights.columns) : 0;
   float squared_norm = 0;
   for (int at = member; at < quads; at += kTeam) {
@@ -62,6 +65,18 @@ __device__ __forceinline__ void update_padded(const Job& job, OptimiserStep step
   }
 }
 
+__device__ __forceinline__ void update_warps_rows(const Job& job, OptimiserStep step, int64_t first) {
+  const int64_t own = first + lane_index();
+  const bool in_range = lane_index() < job.rows_per_warp && own < job.table.weights.rows;
+  unsigned left = __ballot_sync(kAllLanes, in_range && job.gradients.stamps[own] == job.gradients.stamp);
+  while (left != 0) {
+    const unsigned rest = left & (left - 1);
+    const unsigned from = lane_index() < kTeam ? left : rest;
+    update_padded(job, step, first + __ffs(static_cast<int>(from)) - 1, from != 0);
+    left = rest & (rest - 1);
+  }
+}
+
 // __grid_constant__ lets the jobs be indexed where they lie, with no copy to local memory.
 __global__ void __launch_bounds__(kThreads) update_rows_kernel(const __grid_constant__ Jobs jobs, OptimiserStep step) {
   await_previous_kernel();
@@ -72,7 +87,7 @@ __global__ void __launch_bounds__(kThreads) update_rows_kernel(const __grid_cons
   if (job.table.weights.stride == 1) {
     update_scalar(job, step, thread);
   } else {
-    update_padded(job, step, thread / kTeam, thread_index() % kTeam);
+    update_warps_rows(job, step, thread / kWarp * job.rows_per_warp);
   }
 }
 
@@ -83,8 +98,12 @@ void UpdateRows::on_cuda(Stream& stream) const {
     Jobs jobs;
     int64_t blocks = 0;
     for (const TrainedTable& table : tables.subspan(first, std::min<size_t>(kTablesPerLaunch, tables.size() - first))) {
-      jobs.job[jobs.count++] = {table, table.gradients->fixed_point(), blocks};
-      blocks += ceil_div(table.weights.rows * (table.weights.stride == 1 ? 1 : kTeam), kThreads);
+      const int64_t rows = table.weights.rows;
+      const int64_t one_wave = int64_t{kResidentWarps} * multiprocessors(stream);
+      const int64_t rows_per_warp =
+          table.weights.stride == 1 ? kWarp : std::clamp<int64_t>(ceil_div(rows, one_wave), 2, kWarp);
+      jobs.job[jobs.count++] = {table, table.gradients->fixed_point(), blocks, static_cast<int>(rows_per_warp)};
+      blocks += ceil_div(rows, rows_per_warp * (kThreads / kWarp));
       table.gradients->advance();
     }
     launch(stream, kName, update_rows_kernel, {blocks, kThreads}, jobs, step);

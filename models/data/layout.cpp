@@ -84,6 +84,7 @@ struct Reading {
   std::vector<Role> missing;
   std::string repeated;
   int found = 0;
+  size_t filled_fields = 0;
 };
 
 int find_column(const std::vector<std::string>& names, const Fields& wanted, std::string& repeated) {
@@ -117,17 +118,19 @@ void read_as_header(const Fields& fields, const Choices& choices, Reading& readi
   if (layout.columns[kDate] == layout.columns[kTime]) layout.columns[kDate] = Layout::kAbsent;
 }
 
-// Layouts without a header are told by the types of their fields.
+// Layouts without a header are told by where their date stands. The row parser then checks the other fields.
 bool read_as_data(const Fields& fields, const Choices& choices, Layout& layout) {
   const auto is_time = [&](int at) { return at != Layout::kAbsent && parse_stamp(fields[at]).has_value(); };
   const auto is_date = [&](int at) { return is_time(at) && !parse_number(fields[at]); };
-  const auto is_number = [&](int at) { return fields[at].empty() || parse_number(fields[at]).has_value(); };
+  const auto has_fields = [&](size_t count) {
+    return fields.size() >= count && std::ranges::all_of(fields | std::views::drop(count), &std::string_view::empty);
+  };
   constexpr int kNone = Layout::kAbsent;
-  if (fields.size() == 8 && is_date(7) && is_number(4) && is_number(5) && is_number(6)) {
+  if (has_fields(8) && is_date(7)) {
     layout.name = "TSMC2014";
     layout.columns = {0, 1, 7, 4, 5, 3, 6, kNone};
     layout.encoding = "LATIN1";
-  } else if (fields.size() == 5 && is_date(1) && is_number(2) && is_number(3)) {
+  } else if (has_fields(5) && is_date(1)) {
     layout.name = "SNAP";
     layout.columns = {0, 4, 1, 2, 3, kNone, kNone, kNone};
   } else {
@@ -151,6 +154,7 @@ std::optional<Reading> read_line(std::string_view line, Dialect dialect, const C
   Layout& layout = reading.layout;
   layout.dialect = dialect;
   layout.field_count = splitter.fields().size();
+  reading.filled_fields = layout.field_count - std::ranges::count(splitter.fields(), "");
   layout.columns.fill(Layout::kAbsent);
   if (!read_as_data(splitter.fields(), choices, layout)) {
     layout.columns.fill(Layout::kAbsent);
@@ -250,7 +254,7 @@ Layout detect_layout(std::string_view text, std::string_view choice_text, const 
         if (!complete || (separator != ' ' && reading->found > complete->found)) complete = reading;
         continue;
       }
-      if (!content.starts_with('#')) widest = std::max(widest, reading->layout.field_count);
+      if (!content.starts_with('#')) widest = std::max(widest, reading->filled_fields);
       const auto merit = [](const Reading& of) {
         return std::pair(of.found, of.layout.dialect.separator == ' ' ? 0 : of.layout.field_count);
       };

@@ -36,7 +36,7 @@ struct Layout {
   bool is_data(const std::vector<std::string_view>& fields) const;
 };
 
-// `text` is the start of a file, and `choices` the value of --columns. The `required` roles must all be found.
-Layout detect_layout(std::string_view text, std::string_view choices, const std::vector<Role>& required);
+// `text` is the start of a file, and `choice_text` the value of --columns. The `required` roles must all be found.
+Layout detect_layout(std::string_view text, std::string_view choice_text, const std::vector<Role>& required);
 
 }  // namespace poise

@@ -24,8 +24,8 @@ struct TrainSeconds {
   double evaluate = 0;
 };
 
-// Trains the model that `card` describes on the split's training part, and keeps its best epoch by validation MRR.
-TrainedModel train(Stream& stream, const ModelKind& kind, ModelCard card, const Split& split,
+// Trains the model that `start` describes on the split's training part, and keeps its best epoch by validation MRR.
+TrainedModel train(Stream& stream, const ModelKind& kind, ModelCard start, const Split& split,
                    const Evaluator& evaluator, const TrainOptions& options, TrainSeconds& seconds);
 
 // Trains anew on all three parts, for the best number of epochs of an earlier run.

@@ -191,6 +191,21 @@ TEST_SUITE("apps") {
                 "not a sound model file");
   }
 
+  TEST_CASE("model files of format 1 open, and recommend what they did when they were saved") {
+    const std::string folder = POISE_TESTS_FOLDER "/models/format-1/";
+    for (const std::string name : {"temn", "temn-general", "temn-sequential", "tlda", "lda", "frequent", "popular"}) {
+      const Json expected = Json::parse(read_bytes(folder + name + ".json"))["recommendations"];
+      const Json actual = poise({"recommend", folder + name + ".safetensors", folder + "city.csv", "--user", "u1",
+                                 "--at", "2024-12-01T12:00Z", "--top", "3", "--json"})
+                              .json()["recommendations"];
+      REQUIRE(actual.size() == 3);
+      for (size_t rank = 0; rank < 3; ++rank) {
+        CHECK(actual[rank]["place"] == expected[rank]["place"]);
+        CHECK(actual[rank]["score"].get<double>() == doctest::Approx(expected[rank]["score"].get<double>()));
+      }
+    }
+  }
+
   TEST_CASE("models and selftest list what there is") {
     CHECK(poise({"models", "--json"}).json()["temn"]["paper"]["optimiser"] == "sgd");
     CHECK(poise({"selftest", "--list"}).out.c_str() == Contains("gibbs_sweep\n"));

@@ -103,6 +103,7 @@ TEST_SUITE("models") {
   TEST_CASE("evaluation and an unfiltered recommendation agree on every rank") {
     const Split split = small_split();
     std::vector<Question> questions;
+    questions.reserve(split.test.size());
     for (const Query& query : split.test) questions.push_back({query.user, split.log.checkins[query.answer].time});
     for_each_model([&](Stream& stream, const ModelKind& kind) {
       const TrainedModel trained = fit(stream, quick_card(kind), split);

@@ -67,6 +67,11 @@ TEST_SUITE("data") {
           "17:43Z|nan|nan|\n");
   }
 
+  TEST_CASE("a layout without a header survives a title, a missing value and trailing separators") {
+    CHECK(read_as_text("Gowalla\t\t\t\t\n1\t2010-10-19T23:55:27Z\tNA\tNA\t22\t\n") ==
+          "1|22|2010-10-19T23:55:27Z|nan|nan|\n");
+  }
+
   TEST_CASE("a stamp without a zone is local unless something says otherwise") {
     constexpr const char* kAsLocal = "u|p|2012-04-03T12:00:00+02:00|nan|nan|\n";
     constexpr const char* kAsUtc = "u|p|2012-04-03T14:00:00+02:00|nan|nan|\n";

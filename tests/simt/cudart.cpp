@@ -114,10 +114,7 @@ cudaError_t cudaMemsetAsync(void* address, int value, size_t bytes, cudaStream_t
 
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind, cudaStream_t /*stream*/) {
   if (kind == cudaMemcpyHostToDevice && device_memory().holds(to, bytes)) {
-    // Pageable memory is staged before the call returns.
-    return simt::enqueue([to, staged = std::string(static_cast<const char*>(from), bytes)] {
-      staged.copy(static_cast<char*>(to), staged.size());
-    });
+    return simt::enqueue([=] { std::memcpy(to, from, bytes); });
   }
   if (kind != cudaMemcpyDeviceToHost || !device_memory().holds(from, bytes)) return cudaErrorInvalidValue;
   simt::DeviceMemory::poison(to, bytes);

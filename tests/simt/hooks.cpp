@@ -19,6 +19,7 @@ SIMT_HOOKS(16)
 void __tsan_read_range(void* address, size_t bytes) { check_access(address, bytes, AccessKind::kRead, 1); }
 void __tsan_write_range(void* address, size_t bytes) { check_access(address, bytes, AccessKind::kWrite, 1); }
 void __tsan_vptr_update(void* /*address*/, void* /*value*/) {}
+uint8_t __tsan_atomic8_load(const uint8_t* guard, int /*order*/) { return *guard; }  // of a host-side static
 void __tsan_init() {}
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)

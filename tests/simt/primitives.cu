@@ -28,7 +28,7 @@ __global__ void probe_kernel(Matrix<int64_t> results) {
   shared[self] = 5 * self;
   __syncwarp();
   result(kThroughWarp) = shared[self ^ 1];
-  result(kBitCounts) = 100 * __clz(self * 1021) + __popc(self * 1021);
+  result(kBitCounts) = 10000 * __ffs(self * 1021) + 100 * __clz(self * 1021) + __popc(self * 1021);
   const float extreme = self == 0 ? NAN : self == 1 ? 1e30F : -1e30F;
   result(kToFixedPoint) = __float2ll_rn(self < 3 ? extreme : 0.25F * static_cast<float>(self - 50));
   auto* totals = reinterpret_cast<unsigned long long*>(results.row(kAtomicTotals));  // NOLINT(google-runtime-int)

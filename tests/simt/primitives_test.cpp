@@ -17,7 +17,7 @@ TEST_CASE("the executor's primitives give what CUDA documents" * doctest::test_s
   CHECK(at(kBlockOr, kProbeThreads) == 0);
   CHECK(at(kThroughBlock, 0) == 285);
   CHECK(at(kThroughWarp, 33) == 160);
-  CHECK(at(kBitCounts, 1) == 2209);
+  CHECK(at(kBitCounts, 1) == 12209);
   CHECK(at(kToFixedPoint, 1) == INT64_MAX);
   CHECK(at(kToFixedPoint, 60) == 2);  // a tie goes to the even number
   CHECK(at(kAtomicTotals, 0) == -672 * (int64_t{1} << 31));

@@ -61,6 +61,7 @@ SIMT_UNOBSERVED T atomicExch(T* address, std::type_identity_t<T> value) {
 }
 
 inline int __popc(unsigned value) { return std::popcount(value); }
+inline int __ffs(int value) { return __builtin_ffs(value); }
 inline int __clz(int value) { return std::countl_zero(static_cast<unsigned>(value)); }
 inline long long __float2ll_rn(float value) {
   return value >= 0x1P63F ? INT64_MAX : value > -0x1P63F ? llrintf(value) : INT64_MIN;
@@ -72,11 +73,17 @@ cudaError_t cudaFuncSetAttribute(Kernel* kernel, cudaFuncAttribute attribute, in
   return simt::allow_shared_memory(reinterpret_cast<const void*>(kernel), value);
 }
 
+template <class Kernel>
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, Kernel* /*kernel*/) {
+  attributes->ptxVersion = 80;
+  return cudaSuccess;
+}
+
 // The arguments are copied at the launch, as a device copies them.
 template <class... Parameters, class... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
                                const Arguments&... arguments) {
-  static_assert((sizeof(Parameters) + ... + 0) <= 4096 && (std::is_trivially_copyable_v<Parameters> && ...));
+  static_assert(sizeof(std::tuple<Parameters...>) <= 4096 && (std::is_trivially_copyable_v<Parameters> && ...));
   return simt::launch(*config, reinterpret_cast<const void*>(kernel), [=]() SIMT_UNOBSERVED { kernel(arguments...); });
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming, google-runtime-int)
