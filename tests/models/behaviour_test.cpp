@@ -12,7 +12,7 @@ namespace poise {
 namespace {
 
 Split small_split(std::string_view protocol = "time") {
-  return split_log(make_city({2400, 40, 60}, 1, 1), find_protocol(protocol));
+  return split_log(make_city({3000, 80, 90}, 1, 1), find_protocol(protocol));
 }
 
 // Small enough for the executor.
