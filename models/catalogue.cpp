@@ -1,5 +1,6 @@
 #include "models/catalogue.h"
 
+#include "models/asppa/asppa.h"
 #include "models/baselines/counts.h"
 #include "models/temn/temn.h"
 #include "models/topics/topic_model.h"
@@ -8,8 +9,12 @@
 namespace poise {
 
 std::span<const ModelKind> catalogue() {
-  static const std::vector<ModelKind> kinds{temn_kind(), temn_general_kind(), temn_sequential_kind(), tlda_kind(),
-                                            lda_kind(),  frequent_kind(),     popular_kind()};
+  static const std::vector<ModelKind> kinds = [] {
+    std::vector<ModelKind> all{temn_kind(), temn_general_kind(), temn_sequential_kind(), tlda_kind(), lda_kind()};
+    std::ranges::copy(asppa_kinds(), std::back_inserter(all));
+    all.insert(all.end(), {frequent_kind(), popular_kind()});
+    return all;
+  }();
   return kinds;
 }
 

@@ -1,8 +1,13 @@
-add_executable(export_split export_split.cpp)
-target_link_libraries(export_split PRIVATE poise_models poise_cuda)
+foreach(program export_split export_asppa)
+  add_executable(${program} ${program}.cpp)
+  target_link_libraries(${program} PRIVATE poise_models poise_cuda)
+endforeach()
 
 if(POISE_WITH_CUDA AND POISE_TESTS)
-  set(programs poise export_split primitives_hardware primitives_executor)
+  add_executable(export_asppa_executor export_asppa.cpp)
+  target_link_libraries(export_asppa_executor PRIVATE poise_models simt simt_kernels)
+
+  set(programs poise export_split export_asppa primitives_hardware primitives_executor)
   add_custom_target(gpu-check
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/pack_gpu_check.sh ${PROJECT_BINARY_DIR} ${programs}
     DEPENDS ${programs}

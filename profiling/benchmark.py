@@ -110,7 +110,7 @@ def compare_gibbs(programs: Programs, data: Path, split: Arrays, device: str, to
 
 
 def compare(programs: Programs, data: Path, device: str, epochs: int, compile_too: bool) -> Iterator[Comparison]:
-    split = programs.split(data)
+    split = programs.export("export_split", data)
     yield compare_temn(programs, data, split, device, epochs, compile_too)
     if importlib.util.find_spec("tomotopy") is None:
         print("tomotopy is not installed, so Gibbs sampling has no peer", file=sys.stderr)

@@ -50,15 +50,15 @@ class Programs:
         return self.poise("train", data, "--protocol", "temn", "--out", self.model, *flags)
 
     def city(self, checkins: int, users: int, places: int) -> Path:
-        path = self.scratch / f"city-{checkins}.csv"
+        path = self.scratch / f"city-{checkins}-{users}-{places}.csv"
         if not path.exists():
             self.poise("synth", "--checkins", checkins, "--users", users, "--places", places, "--out", path)
         return path
 
-    def split(self, data: Path) -> Arrays:
-        """What export_split writes. Read without the safetensors package, which a GPU machine may lack."""
+    def export(self, program: str, data: Path, *arguments: object) -> Arrays:
+        """What an exporting program writes. Read without the safetensors package, which a GPU machine may lack."""
         with tempfile.NamedTemporaryFile(dir=self.scratch) as file:
-            self.run("export_split", data, file.name)
+            self.run(program, data, file.name, *arguments)
             contents = Path(file.name).read_bytes()
         (length,) = struct.unpack_from("<Q", contents)
         header = json.loads(contents[8 : 8 + length])

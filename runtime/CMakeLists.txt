@@ -1,4 +1,4 @@
-poise_layer(poise_runtime EXCLUDE "cuda_backend")
+poise_layer(poise_runtime EXCLUDE "cuda_backend|cublas_loader")
 target_include_directories(poise_runtime PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(poise_runtime SYSTEM PUBLIC ${RANDOM123_INCLUDE_DIR})
 target_compile_definitions(poise_runtime PUBLIC
@@ -12,4 +12,7 @@ target_link_libraries(poise_runtime
 if(POISE_WITH_CUDA)
   target_sources(poise_runtime PRIVATE cuda_backend.cpp)
   target_include_directories(poise_runtime SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+  add_library(poise_cublas OBJECT cublas_loader.cpp)
+  target_link_libraries(poise_cublas PRIVATE poise_runtime)
+  target_compile_definitions(poise_cublas PRIVATE POISE_CUDA_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}")
 endif()

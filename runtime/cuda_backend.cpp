@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "runtime/cublas.h"
 #include "runtime/error.h"
 
 namespace poise {
@@ -33,7 +34,41 @@ CudaBackend::CudaBackend(int index) {
   check_cuda(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "creating a stream");
 }
 
-CudaBackend::~CudaBackend() { cudaStreamDestroy(stream_); }
+CudaBackend::~CudaBackend() {
+  cublas_.reset();
+  cudaStreamDestroy(stream_);
+}
+
+void check_cublas(cublasStatus_t status, const char* what) {
+  if (status != CUBLAS_STATUS_SUCCESS) throw Error(fmt::format("{}: cuBLAS error {}", what, static_cast<int>(status)));
+}
+
+Cublas::Cublas(cudaStream_t stream) {
+  check_cublas(api.create(&handle), "starting cuBLAS");
+  check_cublas(api.set_stream(handle, stream), "starting cuBLAS");
+}
+
+const Cublas& CudaBackend::cublas() {
+  if (!cublas_) cublas_ = std::make_unique<Cublas>(stream_);
+  return *cublas_;
+}
+
+void CudaBackend::run_as_graph(const std::string& key, const std::function<void()>& launches) {
+  constexpr size_t kMostGraphs = 128;
+  if (!graphs_.contains(key)) {
+    if (graphs_.size() == kMostGraphs) graphs_.clear();
+    cudaGraph_t captured = nullptr;
+    check_cuda(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeRelaxed), "capturing a graph");
+    launches();
+    check_cuda(cudaStreamEndCapture(stream_, &captured), "capturing a graph");
+    cudaGraphExec_t graph = nullptr;
+    const cudaError_t status = cudaGraphInstantiate(&graph, captured, 0);
+    cudaGraphDestroy(captured);
+    check_cuda(status, "preparing a graph");
+    graphs_.emplace(key, Graph(graph, cudaGraphExecDestroy));
+  }
+  check_cuda(cudaGraphLaunch(graphs_.at(key).get(), stream_), "launching a graph");
+}
 
 void* CudaBackend::allocate(size_t bytes) {
   void* memory = nullptr;

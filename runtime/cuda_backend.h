@@ -2,12 +2,17 @@
 
 #include <cuda_runtime_api.h>
 
+#include <functional>
+#include <map>
+
 #include "runtime/device.h"
 
 namespace poise {
 
 // Throws an Error that begins with `what` unless the call succeeded.
 void check_cuda(cudaError_t status, const char* what);
+
+struct Cublas;
 
 class CudaBackend final : public Backend {
  public:
@@ -26,8 +31,17 @@ class CudaBackend final : public Backend {
 
   cudaStream_t stream() const { return stream_; }
   const cudaDeviceProp& properties() const { return properties_; }
+  const Cublas& cublas();
+
+  // Queues what `launches` queues, from a graph that is captured the first time `key` is seen. So the key must hold all
+  // that the launches depend on, and they must not allocate or wait.
+  void run_as_graph(const std::string& key, const std::function<void()>& launches);
 
  private:
+  using Graph = std::unique_ptr<CUgraphExec_st, cudaError_t (*)(cudaGraphExec_t)>;
+
+  std::unique_ptr<Cublas> cublas_;
+  std::map<std::string, Graph> graphs_;
   cudaDeviceProp properties_{};
   cudaStream_t stream_ = nullptr;
 };

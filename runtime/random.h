@@ -24,7 +24,9 @@ enum class Purpose : uint8_t {
   kCandidates,
   kSample,
   kCity,
-  kTest
+  kTest,
+  kDropout,
+  kHiding
 };
 
 struct RandomKey {
@@ -45,6 +47,13 @@ POISE_INLINE RandomWords random_words(RandomKey key, uint64_t index) {
   const philox4x32_key_t seed = {{static_cast<uint32_t>(key.seed), static_cast<uint32_t>(key.seed >> 32)}};
   const philox4x32_ctr_t bits = philox4x32_R(kRounds, counter, seed);
   return {{bits.v[0], bits.v[1], bits.v[2], bits.v[3]}};
+}
+
+// MurmurHash3's finaliser, for where a seed from random_words must be spread cheaply.
+POISE_INLINE uint32_t mix_bits(uint32_t word) {
+  word = (word ^ word >> 16U) * 0x85EBCA6BU;
+  word = (word ^ word >> 13U) * 0xC2B2AE35U;
+  return word ^ word >> 16U;
 }
 
 // In [0, 1).

@@ -38,6 +38,13 @@ void add_list(CLI::App& app, const std::string& name, std::vector<std::string>& 
   app.add_option(name, target, help)->type_name(type)->allow_extra_args(false);
 }
 
+void add_output(CLI::App& app, const std::string& name, std::string& target, const std::string& help) {
+  const auto check = [](const std::string& path) {
+    return path.empty() || path == "-" ? "it needs the name of a file" : "";
+  };
+  app.add_option(name, target, help)->type_name("FILE")->check(check);
+}
+
 void add_shared_flags(CLI::App& app, Flags& flags) {
   app.add_option("--device", flags.device, "auto (the default), cpu, cuda or cuda:N")->type_name("NAME");
   add_number(app, "--threads", flags.read.threads, 1, 1024, "CPU threads (default: all)");
@@ -90,7 +97,7 @@ void train_flags(CLI::App& app, Flags& flags) {
   add_number(app, "--epochs", flags.epochs, 1, 1'000'000,
              "Train exactly this long, not until validation stops improving");
   app.add_flag("--final", flags.final, "Then train anew on all the data, and save that");
-  app.add_option("--out", flags.out, "Where to save the model (default model.safetensors)")->type_name("FILE");
+  add_output(app, "--out", flags.out, "Where to save the model (default model.safetensors)");
   add_split_flags(app, flags);
 }
 
@@ -98,7 +105,7 @@ void evaluate_flags(CLI::App& app, Flags& flags) {
   add_model_file(app, flags);
   add_input_flags(app, flags);
   add_split_flags(app, flags);
-  app.add_option("--ranks-out", flags.ranks_file, "Write each test query's rank as CSV")->type_name("FILE");
+  add_output(app, "--ranks-out", flags.ranks_file, "Write each test query's rank as CSV");
   app.add_flag("--allow-overlap", flags.allow_overlap, "Score queries that the model was trained on");
 }
 
@@ -112,7 +119,7 @@ void recommend_flags(CLI::App& app, Flags& flags) {
   app.add_flag("--new-only", flags.new_only, "Offer only places that the user has not visited");
   add_number(app, "--min-visitors", flags.min_visitors, 0, 1'000'000'000,
              "Offer an unvisited place only if this many people have been there (default 3)");
-  app.add_option("--out", flags.out, "Write to a file")->type_name("FILE");
+  add_output(app, "--out", flags.out, "Write to a file");
 }
 
 void inspect_flags(CLI::App& app, Flags& flags) {
@@ -128,7 +135,7 @@ void synth_flags(CLI::App& app, Flags& flags) {
   add_number(app, "--checkins", flags.city.checkins, 1, 1'000'000'000, "Default 100000");
   add_number(app, "--users", flags.city.users, 1, 100'000'000, "Default 1000");
   add_number(app, "--places", flags.city.places, 1, 100'000'000, "Default 2000");
-  app.add_option("--out", flags.out, "The CSV file to write (default: standard output)")->type_name("FILE");
+  add_output(app, "--out", flags.out, "The CSV file to write (default: standard output)");
 }
 
 void selftest_flags(CLI::App& app, Flags& flags) {

@@ -5,20 +5,24 @@
 #include "models/catalogue.h"
 #include "models/data/stamp.h"
 #include "models/training/model_file.h"
+#include "models/training/scorer.h"
 
 namespace poise {
 namespace {
 
-void write_ranks(const std::string& path, const Split& split, const std::vector<QueryRank>& ranks, bool new_only) {
+void write_ranks(const std::string& path, const Split& split, const std::vector<QueryRank>& ranks,
+                 const ModelCard& card) {
+  const TimeZone zone(card.timezone);
   OutputFile file(path);
   file.write("user,time,place,kind,rank,rank_among_new\n");
   for (size_t index = 0; index < ranks.size(); ++index) {
     const Checkin& answer = split.log.checkins[split.test[index].answer];
     const QueryRank& rank = ranks[index];
-    file.write(fmt::format("{},{},{},{},{},{}\n", csv_cell(split.log.users[split.test[index].user]),
-                           format_time(answer.time, answer.offset), csv_cell(split.log.places[answer.place].id),
-                           rank.revisit ? "revisit" : "first_visit", new_only ? rank.among_new : rank.among_all,
-                           rank.revisit ? "" : std::to_string(rank.among_new)));
+    file.write(fmt::format(
+        "{},{},{},{},{},{}\n", csv_cell(split.log.users[split.test[index].user]),
+        format_time(answer.time, query_offset(split.log, zone, answer.time, split.test[index].history)),
+        csv_cell(split.log.places[answer.place].id), rank.revisit ? "revisit" : "first_visit",
+        card.new_only ? rank.among_new : rank.among_all, rank.revisit ? "" : std::to_string(rank.among_new)));
   }
   file.commit();
 }
@@ -40,6 +44,11 @@ void evaluate_command(const Invocation& call) {
   const std::unique_ptr<Stream> stream = open_stream(call);
   TrainedModel trained = file.open(*stream, split.log);
   trained.card = card;
+  const auto new_users = std::ranges::count_if(
+      split.log.users, [&](const std::string& id) { return find_id(trained.census.users, id) < 0; });
+  if (const auto new_places = std::ranges::count(trained.census.is_new, true); new_users + new_places > 0) {
+    call.note(fmt::format("note: {} users and {} places are unknown to the model", new_users, new_places));
+  }
   const int64_t overlap =
       count_overlap(trained.census, split.log, split.validation) + count_overlap(trained.census, split.log, split.test);
   if (overlap > 0) {
@@ -52,7 +61,7 @@ void evaluate_command(const Invocation& call) {
   }
   const std::vector<QueryRank> ranks =
       measure_results(*stream, trained, split, Evaluator(*stream, split.log, card), results);
-  if (!flags.ranks_file.empty()) write_ranks(flags.ranks_file, split, ranks, card.new_only);
+  if (!flags.ranks_file.empty()) write_ranks(flags.ranks_file, split, ranks, card);
   print_results(call, card, stream->device(), results);
 }
 

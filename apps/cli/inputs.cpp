@@ -43,7 +43,8 @@ Log read_checkins(const Invocation& call, const ModelCard& card, ReadReport& rep
   Log log = read_log(files, read_options(flags, card), report);
   if (report.rows_timed_by_longitude > 0) {
     call.note(
-        fmt::format("note: the local time of {} check-ins is estimated from longitude; --timezone gives the true one",
+        fmt::format("note: the local time of {} check-ins is estimated from longitude, or is UTC without one; "
+                    "--timezone gives the true one",
                     report.rows_timed_by_longitude));
   }
   if (report.layouts.front().has(kLatitude) && 2 * report.rows_without_location > report.rows) {

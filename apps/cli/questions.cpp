@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "models/data/stamp.h"
 #include "models/data/text_file.h"
 #include "models/data/time_zone.h"
@@ -23,7 +25,7 @@ class Gatherer {
   Questions result;
 
  private:
-  // A time is read as those of the data are. Without a zone it is the user's local time.
+  // Without a zone, a time is the user's local time.
   Instant instant_of(std::string_view text, int32_t user, bool named_utc) const {
     std::optional<Stamp> stamp = parse_stamp(text);
     if (!stamp || (stamp->order == Stamp::Order::kEither && options_.dates.empty())) {
@@ -45,17 +47,38 @@ class Gatherer {
   TimeZone zone_;
 };
 
+Layout layout_of_queries(std::string_view text) {
+  Layout layout;
+  try {
+    layout = detect_layout(text, "", {kUser});
+  } catch (const InputError&) {
+    throw InputError("it needs a header with one column named user and, optionally, one named time");
+  }
+  if (layout.has(kOffset) || layout.has(kDate))
+    throw InputError("write each query's date, time and zone in one column");
+  return layout;
+}
+
+// Answering without the time would show the user's later check-ins to the model.
+void refuse_unread_times(const Layout& layout, const std::vector<std::string_view>& fields) {
+  for (size_t column = 0; !layout.has(kTime) && column < layout.header.size() && column < fields.size(); ++column) {
+    if (std::cmp_equal(column, layout.columns[kUser]) || !parse_stamp(fields[column])) continue;
+    throw InputError(fmt::format("column {} holds times; name it time", in_quotes(layout.header[column])));
+  }
+}
+
 void read_queries(const Flags& flags, Gatherer& gatherer) {
   const std::string text = TextFile(flags.queries_file, flags.read.encoding).read_all();
   std::string where = flags.queries_file;
   try {
-    const Layout layout = detect_layout(text, "", {kUser});
+    const Layout layout = layout_of_queries(text);
     RecordSplitter splitter(std::string_view(text).substr(layout.data_start), layout.dialect);
     try {
       while (splitter.next()) {
         const std::vector<std::string_view>& fields = splitter.fields();
         if (!layout.is_data(fields)) continue;
         if (fields[layout.columns[kUser]].empty()) throw InputError("the user is blank");
+        refuse_unread_times(layout, fields);
         const bool timed = layout.has(kTime) && !fields[layout.columns[kTime]].empty();
         gatherer.add(fields[layout.columns[kUser]], timed ? fields[layout.columns[kTime]] : flags.at,
                      timed && layout.time_is_named("utc"));
@@ -72,7 +95,9 @@ void read_queries(const Flags& flags, Gatherer& gatherer) {
 }  // namespace
 
 Questions gather_questions(const Flags& flags, const ReadOptions& options, const Log& log) {
-  Gatherer gatherer(options, log);
+  ReadOptions for_questions = options;
+  for_questions.stamps = flags.read.stamps;  // what a model remembers is about its data
+  Gatherer gatherer(for_questions, log);
   for (const std::string& user : flags.users.empty() && flags.queries_file.empty() ? log.users : flags.users)
     gatherer.add(user, flags.at);
   if (!flags.queries_file.empty()) read_queries(flags, gatherer);

@@ -78,12 +78,17 @@ class Listing {
   std::vector<std::pair<std::string, std::string>> csv_places_;  // the cells before and after the score, made once
 };
 
-// Places that the model's protocol filtered out stay out, as they do in evaluation. Their visitors stay in.
-void drop_filtered_places(Log& log, const Census& census) {
-  if (census.dropped_places.empty()) return;
-  std::vector<bool> dropped;
-  dropped.reserve(log.places.size());
-  for (const Place& place : log.places) dropped.push_back(find_id(census.dropped_places, place.id) >= 0);
+// Places that the model's protocol filtered out stay out, as in evaluation, until the data lets them pass. Their
+// visitors stay in.
+void drop_filtered_places(Log& log, const ModelFile& file) {
+  if (file.census().dropped_places.empty()) return;
+  Log filtered = log;
+  apply_protocol(filtered, find_protocol(file.card().protocol));
+  const std::vector<int32_t> passing = filtered.checkins_per_place();
+  std::vector<bool> dropped(log.places.size());
+  for (int32_t place = 0; place < log.place_count(); ++place) {
+    dropped[place] = passing[place] == 0 && find_id(file.census().dropped_places, log.places[place].id) >= 0;
+  }
   log.keep_checkins([&](int32_t /*user*/, int64_t index) { return !dropped[log.checkins[index].place]; });
   log.drop_unused_places();
 }
@@ -123,19 +128,25 @@ void recommend_command(const Invocation& call) {
   ReadReport report;
   Log log = read_checkins(call, card, report);
   const Questions asked = gather_questions(flags, read_options(flags, card), log);
-  drop_filtered_places(log, file.census());
+  drop_filtered_places(log, file);
 
   const std::unique_ptr<Stream> stream = open_stream(call);
   const TrainedModel trained = file.open(*stream, log);
   note_unknowns(call, trained.census, asked);
   Listing listing(call, log);
+  int64_t short_lists = 0;
   recommend(*stream, trained, log, asked.questions, {flags.top, card.new_only, flags.min_visitors, card.timezone},
             [&](const Recommendation& answer) {
+              short_lists += std::ssize(answer.places) < std::min(flags.top, log.place_count()) ? 1 : 0;
               const std::optional<Instant> time = asked.questions[answer.question].time;
               listing.add(asked.user_ids[answer.question], time ? format_time(*time, answer.offset) : "",
                           answer.places);
             });
   listing.finish();
+  if (short_lists > 0) {
+    call.note(fmt::format("note: lists left short by --min-visitors {}{}: {}", flags.min_visitors,
+                          card.new_only ? " and --new-only" : "", short_lists));
+  }
 }
 
 }  // namespace poise

@@ -35,6 +35,9 @@ Json results_json(const ModelCard& card, Device device, const Results& results) 
             {"ranks", 1},
             {"seed", card.seed}};
   if (results.just_trained) json.update({{"epochs", card.curve.size()}, {"best_epoch", card.best_epoch}});
+  if (card.best_epoch > 0 && !card.curve.at(card.best_epoch - 1).boundary_rates.empty()) {
+    json["boundary_rates"] = card.curve[card.best_epoch - 1].boundary_rates;
+  }
   json.update(
       {{"data", results.data.json()},
        {"seconds",
@@ -80,12 +83,12 @@ std::vector<QueryRank> measure_results(Stream& stream, const TrainedModel& train
   std::vector<QueryRank> ranks = evaluator.rank(trained, split.test);
   results.test = results.frequent = summarise(ranks, trained.card.new_only);
   results.validation = evaluator.measure(trained, split.validation);
+  results.seconds.evaluate += watch.seconds();
   if (trained.card.model != kBaseline) {
     TrainedModel baseline{.census = trained.census};
     baseline.model = find_model(kBaseline).make(stream, baseline.census, {});
     results.frequent = evaluator.measure(baseline, split.test);
   }
-  results.seconds.evaluate += watch.seconds();
   return ranks;
 }
 

@@ -25,6 +25,8 @@ void train_command(const Invocation& call) {
     throw InputError(fmt::format("protocol {} finds no queries in {}; it needs users with more check-ins",
                                  card.protocol, flags.data));
   }
+  if (split.test.empty())
+    call.note("note: there are no test queries; a row that is also in an earlier part stays there");
   const std::unique_ptr<Stream> stream = open_stream(call);
   const Evaluator evaluator(*stream, split.log, card);
   const auto with_progress = [&](const auto& action) {

@@ -28,8 +28,19 @@ struct Product {
   bool add = false;
 };
 
+template <bool kPairs>
+HWY_INLINE Vector add_products(Vector left, Vector right, Vector sum) {
+#if HWY_TARGET <= HWY_AVX3 && HWY_ARCH_X86
+  if constexpr (kPairs) {
+    asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(left.raw), "v"(right.raw));  // Highway 1.0 has no such target
+    return sum;
+  }
+#endif
+  return hn::MulAdd(left, right, sum);
+}
+
 // A block of the result stays in registers over the whole inner dimension.
-template <int kRows, int kVectors>
+template <bool kPairs, int kRows, int kVectors>
 HWY_INLINE void multiply_block(const Product& product, int64_t row, int column) {
   Vector sums[kRows * kVectors];
   const Matrix<float> result = product.result;
@@ -44,8 +55,8 @@ HWY_INLINE void multiply_block(const Product& product, int64_t row, int column) 
   for (int64_t inner = product.right.rows; inner > 0; --inner) {
 #pragma GCC unroll 24
     for (int at = 0; at < kRows * kVectors; ++at) {
-      sums[at] = hn::MulAdd(hn::Set(kFloats, factors[at / kVectors * left.row_step]),
-                            hn::Load(kFloats, right + at % kVectors * kLanes), sums[at]);
+      sums[at] = add_products<kPairs>(hn::Set(kFloats, factors[at / kVectors * left.row_step]),
+                                      hn::Load(kFloats, right + at % kVectors * kLanes), sums[at]);
     }
     factors += left.column_step;
     right += product.right.stride;
@@ -56,24 +67,29 @@ HWY_INLINE void multiply_block(const Product& product, int64_t row, int column) 
   }
 }
 
-template <int kRows, int kVectors>
+template <bool kPairs, int kRows, int kVectors>
 void multiply_rows(const Product& product, int64_t row, int column) {
-  for (; row + kRows <= product.result.rows; row += kRows) multiply_block<kRows, kVectors>(product, row, column);
+  for (; row + kRows <= product.result.rows; row += kRows)
+    multiply_block<kPairs, kRows, kVectors>(product, row, column);
   if constexpr (kRows > 1) {
-    if (row < product.result.rows) multiply_rows<kRows - 1, kVectors>(product, row, column);
+    if (row < product.result.rows) multiply_rows<kPairs, kRows - 1, kVectors>(product, row, column);
   }
 }
 
-template <int kVectors = kAccumulators / 6>
+template <bool kPairs, int kVectors = kAccumulators / 6>
 void multiply_columns(const Product& product, int column) {
   for (; column + kVectors * kLanes <= padded(product.result.columns); column += kVectors * kLanes) {
-    multiply_rows<std::min(kAccumulators / kVectors, 8), kVectors>(product, 0, column);
+    multiply_rows<kPairs, std::min(kAccumulators / kVectors, 8), kVectors>(product, 0, column);
   }
-  if constexpr (kVectors > 1) multiply_columns<kVectors / 2>(product, column);
+  if constexpr (kVectors > 1) multiply_columns<kPairs, kVectors / 2>(product, column);
 }
 
 void multiply_tiles(Strided left, Matrix<const float> right, Matrix<float> result, bool add) {
-  multiply_columns({left, right, result, add}, 0);
+  multiply_columns<false>({left, right, result, add}, 0);
+}
+
+void multiply_pair_tiles(Strided left, Matrix<const float> right, Matrix<float> result, bool add) {
+  multiply_columns<kLanes == 16>({left, right, result, add}, 0);
 }
 
 // Splitting even from odd lanes, log2(lanes) times over, transposes a square of any vector width.
@@ -197,6 +213,7 @@ HWY_AFTER_NAMESPACE();
 namespace poise {
 
 HWY_EXPORT(multiply_tiles);
+HWY_EXPORT(multiply_pair_tiles);
 HWY_EXPORT(transpose_tile);
 HWY_EXPORT(dot_each_row);
 HWY_EXPORT(softmax_each_row);
@@ -207,6 +224,19 @@ void multiply(Strided left, Matrix<const float> right, Matrix<float> result) {
 
 void multiply_add(Strided left, Matrix<const float> right, Matrix<float> result) {
   HWY_DYNAMIC_DISPATCH(multiply_tiles)(left, right, result, true);
+}
+
+bool has_bf16_products() {
+#if HWY_ARCH_X86
+  static const bool kSupported = (hwy::SupportedTargets() & HWY_AVX3) != 0 && __builtin_cpu_supports("avx512bf16");
+  return kSupported;
+#else
+  return false;
+#endif
+}
+
+void multiply_bf16_pairs(Strided left, Matrix<const float> right, Matrix<float> result, bool add) {
+  HWY_DYNAMIC_DISPATCH(multiply_pair_tiles)(left, right, result, add);
 }
 
 void transpose(Matrix<const float> source, Matrix<float> result) {

@@ -20,6 +20,10 @@ POISE_INLINE Strided transposed(Matrix<const float> matrix) { return {matrix.dat
 void multiply(Strided left, Matrix<const float> right, Matrix<float> result);
 void multiply_add(Strided left, Matrix<const float> right, Matrix<float> result);
 
+// The same for operands whose 32-bit words each hold two bf16 along the inner dimension.
+bool has_bf16_products();
+void multiply_bf16_pairs(Strided left, Matrix<const float> right, Matrix<float> result, bool add);
+
 // result(j, i) = source(i, j) for the first result.rows columns of source. Result columns from source.rows up to the
 // next multiple of kRowAlignment become zero.
 void transpose(Matrix<const float> source, Matrix<float> result);

@@ -17,7 +17,7 @@ struct Grid {
   size_t shared_bytes = 0;
 };
 
-inline const CudaBackend& gpu_of(Stream& stream) { return static_cast<const CudaBackend&>(stream.backend()); }
+inline CudaBackend& gpu_of(Stream& stream) { return static_cast<CudaBackend&>(stream.backend()); }
 inline size_t shared_memory_limit(Stream& stream) { return gpu_of(stream).properties().sharedMemPerBlockOptin; }
 inline int multiprocessors(Stream& stream) { return gpu_of(stream).properties().multiProcessorCount; }
 

@@ -47,13 +47,16 @@ POISE_INLINE float fast_exp(float x) {
   return __expf(x);
 #else
   constexpr float kRound = 0x1.8P23F;  // adding it leaves the nearest integer in the low bits
-  x = greater(x, -87.F);
+  x = pick(x < -87, -87, x);
   const float shifted = x * std::numbers::log2e_v<float> + kRound;
   const float rest = x - (shifted - kRound) * std::numbers::ln2_v<float>;
   const auto power = std::bit_cast<float>((std::bit_cast<uint32_t>(shifted) + 127U) << 23U);
   return power * polynomial(rest, 1.F, 0.99999970F, 0.49999149F, 0.16667636F, 0.04189793F, 0.00829031F);
 #endif
 }
+
+POISE_INLINE float sigmoid(float x) { return 1 / (1 + fast_exp(pick(x < -80, 80, -x))); }
+POISE_INLINE float fast_tanh(float x) { return 2 * sigmoid(2 * x) - 1; }
 
 // For finite, normal x > 0.
 POISE_INLINE float fast_log(float x) {

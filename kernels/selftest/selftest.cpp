@@ -40,7 +40,17 @@ constexpr Op kOps[] = {{"sample_negatives", check_sample_negatives},
                        {"dot_scores", check_dot_scores},
                        {"count_scores", check_count_scores},
                        {"rank", check_rank},
-                       {"top_k", check_top_k}};
+                       {"top_k", check_top_k},
+                       {"mat_mul", check_mat_mul},
+                       {"gather_rows", check_gather_rows},
+                       {"activate", check_activate},
+                       {"recurrent", check_recurrent},
+                       {"gated_scan", check_gated_scan},
+                       {"boundary_pressure", check_boundary_pressure},
+                       {"layer_attention", check_layer_attention},
+                       {"power_law_attention", check_power_law_attention},
+                       {"output_loss", check_output_loss},
+                       {"update_dense", check_update_dense}};
 
 }  // namespace
 

@@ -60,14 +60,18 @@ Geography GeoReference::upload(Trial& trial) const {
           trial.upload_column(shared_slope), scale};
 }
 
-double GeoReference::score(int64_t row, int32_t user, int32_t place) const {
-  const double slope = (user < 0 ? 0 : user_slopes(user, 0)) + place_slopes(place, 0) + shared_slope(0, 0);
-  if (centres[row].known == 0 || locations[place].known == 0) return slope * scale.neutral;
-  const double a[] = {centres[row].x, centres[row].y, centres[row].z};
-  const double b[] = {locations[place].x, locations[place].y, locations[place].z};
+double GeoReference::distance(Point from, Point to) const {
+  if (from.known == 0 || to.known == 0) return scale.neutral;
+  const double a[] = {from.x, from.y, from.z};
+  const double b[] = {to.x, to.y, to.z};
   const double sine = std::hypot(a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]);
   const double angle = std::atan2(sine, a[0] * b[0] + a[1] * b[1] + a[2] * b[2]);
-  return slope * (scale.logarithmic ? std::log1p(angle * 6371.0088) : angle * 180 / std::numbers::pi);
+  return scale.logarithmic ? std::log1p(angle * 6371.0088) : angle * 180 / std::numbers::pi;
+}
+
+double GeoReference::score(int64_t row, int32_t user, int32_t place) const {
+  const double slope = (user < 0 ? 0 : user_slopes(user, 0)) + place_slopes(place, 0) + shared_slope(0, 0);
+  return slope * distance(centres[row], locations[place]);
 }
 
 std::vector<double> reference_hinges(const HostPairs& pairs, Hinge hinge, const PairScore& score) {

@@ -30,6 +30,7 @@ struct GeoReference {
 
   Geography upload(Trial& trial) const;
 
+  double distance(Point from, Point to) const;
   // Equations 15 and 16. A user of -1 has no slope.
   double score(int64_t row, int32_t user, int32_t place) const;
 };

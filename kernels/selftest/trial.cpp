@@ -9,6 +9,10 @@ double worse(double error, double other) { return std::isnan(error) || error > o
 
 }  // namespace
 
+double Table::dot(const Table& other) const {
+  return std::inner_product(values.begin(), values.end(), other.values.begin(), 0.0);
+}
+
 Table Trial::uniform(int64_t rows, int columns, double low, double high) {
   Table table(rows, columns);
   for (double& value : table.values) value = static_cast<float>(random.uniform(low, high));
@@ -120,7 +124,7 @@ void Trial::expect_close(const std::string& what, const std::vector<float>& actu
 }
 
 void Trial::expect_gradient(const std::string& what, const std::vector<float>& gradient, Table& parameter,
-                            const std::function<double()>& loss) {
+                            const std::function<double()>& loss, double tolerance) {
   constexpr double kStep = 1e-7;  // small enough that no hinge or ReLU changes side
   constexpr int kDirections = 2;
   const std::vector<double> start = parameter.values;
@@ -133,7 +137,7 @@ void Trial::expect_gradient(const std::string& what, const std::vector<float>& g
     };
     const double expected = (loss_at(kStep) - loss_at(-kStep)) / (2 * kStep);
     const double actual = std::inner_product(direction.begin(), direction.end(), gradient.begin(), 0.0);
-    report(what, std::abs(actual - expected) / std::max(norm, 0.1), 1e-4);
+    report(what, std::abs(actual - expected) / std::max(norm, 0.1), tolerance);
   }
   parameter.values = start;
 }

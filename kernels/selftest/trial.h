@@ -22,6 +22,7 @@ struct Table {
       : rows(row_count), columns(column_count), values(row_count * column_count, value) {}
   double& operator()(int64_t row, int column) { return values[row * columns + column]; }
   double operator()(int64_t row, int column) const { return values[row * columns + column]; }
+  double dot(const Table& other) const;
 };
 
 using HostLists = std::vector<std::vector<int32_t>>;
@@ -72,7 +73,7 @@ class Trial {
                     double tolerance = 2e-5, double floor = 1e-3);
   // Compares with central differences of `loss` along random directions, moving `parameter` and restoring it.
   void expect_gradient(const std::string& what, const std::vector<float>& gradient, Table& parameter,
-                       const std::function<double()>& loss);
+                       const std::function<double()>& loss, double tolerance = 1e-4);
   // Findings of one name are merged into the worst.
   void report(const std::string& what, double error, double tolerance = 0);
   void expect(const std::string& what, bool holds) { report(what, holds ? 0 : 1); }
@@ -107,5 +108,15 @@ void check_dot_scores(Trial& trial);
 void check_count_scores(Trial& trial);
 void check_rank(Trial& trial);
 void check_top_k(Trial& trial);
+void check_mat_mul(Trial& trial);
+void check_gather_rows(Trial& trial);
+void check_activate(Trial& trial);
+void check_recurrent(Trial& trial);
+void check_gated_scan(Trial& trial);
+void check_boundary_pressure(Trial& trial);
+void check_layer_attention(Trial& trial);
+void check_power_law_attention(Trial& trial);
+void check_output_loss(Trial& trial);
+void check_update_dense(Trial& trial);
 
 }  // namespace poise

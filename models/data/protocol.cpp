@@ -165,6 +165,14 @@ std::span<const Protocol> protocols() { return kProtocols; }
 
 const Protocol& find_protocol(std::string_view name) { return find_named(kProtocols, name, "protocol"); }
 
+void apply_protocol(Log& log, const Protocol& protocol) {
+  drop_rare_places(log, protocol.per_place);
+  drop_rare_users(log, protocol.per_user);
+  drop_short_runs(log, protocol.shortest_run_before_cut);
+  if (!log.checkins.empty()) mark_parts(log, protocol);
+  drop_short_runs(log, protocol.shortest_run_after_cut);
+}
+
 Split split_log(Log log, const Protocol& protocol, SplitOptions options) {
   const TraceRange range("split_log");
   Split split;
@@ -172,11 +180,7 @@ Split split_log(Log log, const Protocol& protocol, SplitOptions options) {
     check_given_parts(log);
   } else {
     const size_t before = log.checkins.size();
-    drop_rare_places(log, protocol.per_place);
-    drop_rare_users(log, protocol.per_user);
-    drop_short_runs(log, protocol.shortest_run_before_cut);
-    if (!log.checkins.empty()) mark_parts(log, protocol);
-    drop_short_runs(log, protocol.shortest_run_after_cut);
+    apply_protocol(log, protocol);
     if (log.checkins.empty()) {
       throw InputError(
           fmt::format("none of the {} check-ins passes the filter of protocol {}; --protocol time filters nothing",

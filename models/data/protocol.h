@@ -54,6 +54,9 @@ struct SplitOptions {
   bool new_only = false;
 };
 
+// Filters the check-ins and marks their parts. Users and places keep their indices.
+void apply_protocol(Log& log, const Protocol& protocol);
+
 Split split_log(Log log, const Protocol& protocol, SplitOptions options = {});
 
 // All that a model may learn from: the same users and places, with the training check-ins alone.

@@ -1,8 +1,6 @@
 // The data goes to the device once. A step is seven ops, with no allocation, copy or synchronisation among them.
 #include "models/temn/learner.h"
 
-#include <numeric>
-
 #include "kernels/geo_loss/geo_loss.h"
 #include "kernels/history_mean/history_mean.h"
 #include "kernels/memory_loss/memory_loss.h"
@@ -71,8 +69,7 @@ class TemnLearner final : public Learner {
     ++epoch_;
     for (const Span batch : plan_batches(offsets_, batch_size_, Random({seed_, Purpose::kBatches, epoch_})))
       step(batch);
-    const std::vector<float> losses = losses_.download();
-    return std::accumulate(losses.begin(), losses.end(), 0.0) / static_cast<double>(losses.size());
+    return mean_of(losses_.download());
   }
 
  private:

@@ -13,9 +13,6 @@ namespace {
 
 enum class Variant : uint8_t { kContextual, kGeneral, kSequential };
 
-// A place that is newer than the model has no embedding, and goes last.
-constexpr float kNewPlaceOffset = -1e4F;
-
 class Temn final : public Model {
   using enum Parameter::Rows;
 
@@ -117,7 +114,7 @@ std::vector<Setting> temn_settings(Variant variant) {
                 .in_paper("degrees")});
   }
   append(Optimiser::settings());
-  append(stopping_settings());
+  append(stopping_settings(8));
   append(TopicSettings::declare(variant != Variant::kGeneral));
   return settings;
 }

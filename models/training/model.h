@@ -2,7 +2,9 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <memory>
+#include <numeric>
 #include <optional>
 
 #include "models/data/visits.h"
@@ -35,7 +37,16 @@ class Learner {
   virtual ~Learner() = default;
   // Returns the mean loss.
   virtual double run_epoch() = 0;
+  // For models with boundaries: each layer's share of steps that end a segment, in the latest batch.
+  virtual std::vector<double> boundary_rates() const { return {}; }
 };
+
+inline double mean_of(const std::vector<float>& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+// What is added to the score of a place that is newer than a model's embeddings, so that it goes last.
+constexpr float kNewPlaceOffset = -1e4F;
 
 struct Parameter {
   enum class Rows : uint8_t { kPlaces, kUsers, kOther };
@@ -43,6 +54,7 @@ struct Parameter {
   std::string name;
   Rows rows = Rows::kOther;
   Tensor<float> values;
+  std::vector<float> new_row;  // how the row of a place that is newer than the model begins; the rest is zero
 };
 
 class Model {
@@ -72,10 +84,10 @@ struct ModelKind {
   std::string name;
   std::string summary;
   std::vector<Setting> settings;
-  std::unique_ptr<Model> (*make)(Stream&, const Census&, const Settings&) = nullptr;
+  std::function<std::unique_ptr<Model>(Stream&, const Census&, const Settings&)> make;
 };
 
 // The settings that the trainer reads; a model without them trains for one epoch.
-std::vector<Setting> stopping_settings();
+std::vector<Setting> stopping_settings(int patience);
 
 }  // namespace poise

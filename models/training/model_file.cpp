@@ -50,8 +50,9 @@ ModelCard card_from(const Json& json, const ModelKind& kind) {
   json.at("best_epoch").get_to(card.best_epoch);
   for (const Json& record : json.at("curve")) {
     const Json& mrr = record.at("validation_mrr");
-    card.curve.push_back(
-        {record.at("loss").get<double>(), mrr.is_null() ? std::nullopt : std::optional(mrr.get<double>())});
+    card.curve.push_back({record.at("loss").get<double>(),
+                          mrr.is_null() ? std::nullopt : std::optional(mrr.get<double>()),
+                          record.value("boundary_rates", std::vector<double>{})});
   }
   return card;
 }
@@ -119,6 +120,7 @@ Json to_json(const ModelCard& card) {
   for (const EpochRecord& record : card.curve) {
     curve.push_back(
         {{"loss", record.loss}, {"validation_mrr", record.validation_mrr ? Json(*record.validation_mrr) : Json()}});
+    if (!record.boundary_rates.empty()) curve.back()["boundary_rates"] = record.boundary_rates;
   }
   return {{"model", card.model},
           {"recipe", recipe_name(card.recipe)},
@@ -174,6 +176,9 @@ TrainedModel ModelFile::open(Stream& stream, Log& log) const {
                                   {per_place ? census_.place_count() : parameter.values.rows(), columns});
     });
     std::vector<float> values(parameter.values.rows() * columns);
+    for (int64_t row = 0; per_place && row < parameter.values.rows(); ++row) {
+      if (trained.census.is_new[row]) std::ranges::copy(parameter.new_row, &values[row * columns]);
+    }
     for (int64_t row = 0; row * columns < std::ssize(saved); ++row) {
       std::copy_n(&saved[row * columns], columns, &values[(per_place ? new_index[row] : row) * columns]);
     }

@@ -29,9 +29,9 @@ Scorer::Scorer(Stream& stream, const TrainedModel& trained, const Log& log, cons
   }
 }
 
-int Scorer::offset_at(Instant time, Span history) const {
-  if (zone_) return zone_.offset_at(time);
-  return history.empty() ? 0 : log_.checkins[history.end - 1].offset;
+int query_offset(const Log& log, const TimeZone& zone, Instant time, Span history) {
+  if (zone) return zone.offset_at(time);
+  return history.empty() ? 0 : log.checkins[history.end - 1].offset;
 }
 
 bool Scorer::look_at(int32_t user, Span history, std::optional<Instant> time) {

@@ -7,13 +7,15 @@
 
 namespace poise {
 
+// The offset of local time for a query: from the zone, else from the history, never from the answer.
+int query_offset(const Log& log, const TimeZone& zone, Instant time, Span history);
+
 class Scorer {
  public:
   // `log` has the census's places. `columns` is the width of a tile.
   Scorer(Stream& stream, const TrainedModel& trained, const Log& log, const std::string& zone, int columns);
 
-  // The offset of local time for a query: from the zone, else from the history, never from the answer.
-  int offset_at(Instant time, Span history) const;
+  int offset_at(Instant time, Span history) const { return query_offset(log_, zone_, time, history); }
 
   // Makes this the current query, and says whether the tile's last row answers it too. `user` is in the log, or -1.
   bool look_at(int32_t user, Span history, std::optional<Instant> time);

@@ -7,6 +7,7 @@ namespace poise {
 struct EpochRecord {
   double loss = 0;
   std::optional<double> validation_mrr;
+  std::vector<double> boundary_rates;
 };
 
 // How a model was made.

@@ -46,7 +46,9 @@ class Run {
     const TraceRange range("epoch");
     const double loss = learner_->run_epoch();
     if (!(std::abs(loss) < kLargestLoss)) diverged(epoch_ + 1);
-    return {.epoch = ++epoch_, .record = {loss}, .checkins = checkins_};
+    return {.epoch = ++epoch_,
+            .record = {.loss = loss, .boundary_rates = learner_->boundary_rates()},
+            .checkins = checkins_};
   }
 
   void remember_weights() {
@@ -72,11 +74,12 @@ class Run {
 
 }  // namespace
 
-// The paper's SGD spends its first sixty epochs on a plateau.
-std::vector<Setting> stopping_settings() {
-  return {Setting::integer("patience", 8, {1, 1e6}, "stop after this many epochs without a better validation MRR")
-              .in_paper(100),
-          Setting::integer("max_epochs", 200, {1, 1e6}, "stop here at the latest").in_paper(1000)};
+// The papers' SGD spends dozens of epochs on a plateau.
+std::vector<Setting> stopping_settings(int patience) {
+  return {
+      Setting::integer("patience", patience, {1, 1e6}, "stop after this many epochs without a better validation MRR")
+          .in_paper(100),
+      Setting::integer("max_epochs", 200, {1, 1e6}, "stop here at the latest").in_paper(1000)};
 }
 
 TrainedModel train(Stream& stream, const ModelKind& kind, ModelCard start, const Split& split,

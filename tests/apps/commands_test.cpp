@@ -119,7 +119,7 @@ TEST_SUITE("apps") {
   }
 
   TEST_CASE_FIXTURE(City, "new users and places are answered, and leave the scores of known ones alone") {
-    for (const char* name : {"temn", "temn-sequential", "tlda"}) {
+    for (const char* name : {"temn", "temn-sequential", "tlda", "asppa"}) {
       poise({"train", data, "--model", name, "--epochs", "2", "--out", model});
       const std::string newer = folder.write(
           "newer.csv",
@@ -153,6 +153,27 @@ TEST_SUITE("apps") {
     CHECK(poise({"recommend", model, data}, true).out.starts_with("user  time  rank  place"));
     check_fails({"recommend", model, data, "--queries", folder.write("bad.csv", "user,time\nann,noon\n")}, 2,
                 "bad.csv, line 2: 'noon'");
+  }
+
+  TEST_CASE_FIXTURE(Village, "a query's time is never silently dropped or shifted") {
+    check_fails({"recommend", model, data, "--queries", folder.write("when.csv", "user,when\nann,2012-01-12\n")}, 2,
+                "name it time");
+    check_fails({"recommend", model, data, "--queries", folder.write("bare.csv", "ann\nbo\n")}, 2, "needs a header");
+    check_fails({"recommend", model, data, "--out", ""}, 2, "name of a file");
+    poise({"train", data, "--model", "frequent", "--stamps", "utc", "--out", model});
+    CHECK(ask({"--user", "ann", "--at", "2012-01-12T10:00"}).out.c_str() == Contains("T10:00:00+02:00"));
+  }
+
+  TEST_CASE_FIXTURE(City, "a place that the protocol filtered out is offered once newer data lets it pass") {
+    std::string text = read_bytes(data) + "u01,rare,2024-01-01T00:00Z,45,10,Bar,60\n";
+    poise({"train", folder.write("old.csv", text), "--model", "popular", "--protocol", "temn", "--out", model});
+    const auto offers = [&](const std::string& path) {
+      return poise({"recommend", model, path, "--top", "999", "--min-visitors", "0"}).out.find("rare") !=
+             std::string::npos;
+    };
+    CHECK_FALSE(offers(folder.path("old.csv")));
+    for (int user = 10; user < 40; ++user) text += fmt::format("u{},rare,2025-01-01T00:00Z,45,10,Bar,60\n", user);
+    CHECK(offers(folder.write("new.csv", text)));
   }
 
   TEST_CASE_FIXTURE(Village, "users' text stays text") {
@@ -193,7 +214,7 @@ TEST_SUITE("apps") {
 
   TEST_CASE("model files of format 1 open, and recommend what they did when they were saved") {
     const std::string folder = POISE_TESTS_FOLDER "/models/format-1/";
-    for (const std::string name : {"temn", "temn-general", "temn-sequential", "tlda", "lda", "frequent", "popular"}) {
+    for (const auto& [name, kind] : poise({"models", "--json"}).json().get<std::map<std::string, Json>>()) {
       const Json expected = Json::parse(read_bytes(folder + name + ".json"))["recommendations"];
       const Json actual = poise({"recommend", folder + name + ".safetensors", folder + "city.csv", "--user", "u1",
                                  "--at", "2024-12-01T12:00Z", "--top", "3", "--json"})

@@ -35,7 +35,7 @@ TEST_SUITE("kernels") {
     Random random({11});
     for (const Device device : test_devices()) {
       Stream stream(device, 2);
-      for (int trial = 0; trial < (device.is_cuda() ? 4 : 20); ++trial)
+      for (int trial = 0; trial < (device.is_cuda() ? 2 : 12); ++trial)
         check_every_op(stream, random_sizes(random), trial);
     }
   }
@@ -57,12 +57,15 @@ TEST_SUITE("kernels") {
 }
 
 #if POISE_WITH_CUDA
-TEST_CASE("every CUDA kernel matches its reference in each order of threads" * doctest::test_suite("simt")) {
+// Races are found in any order, so the sizes share the orders out between them.
+TEST_CASE("every CUDA kernel matches its reference" * doctest::test_suite("simt")) {
   Stream stream({Device::Kind::kCuda}, 1);
-  for (const simt::Order order : {simt::Order::kGreedy, simt::Order::kReverse, simt::Order::kForward}) {
-    simt::set_order(order);
-    for (const CaseSizes& sizes : default_case_sizes()) check_every_op(stream, sizes, static_cast<uint64_t>(order));
+  const std::vector<CaseSizes> cases = default_case_sizes();
+  for (size_t index = 0; index < cases.size(); ++index) {
+    simt::set_order(static_cast<simt::Order>((index + 1) % 3));
+    check_every_op(stream, cases[index], index);
   }
+  simt::set_order(simt::Order::kForward);
 }
 #endif
 

@@ -11,8 +11,10 @@
 namespace poise {
 namespace {
 
-Split small_split(std::string_view protocol = "time") {
-  return split_log(make_city({3000, 80, 90}, 1, 1), find_protocol(protocol));
+// The executor is a thousand times slower than a device, and gets a smaller city.
+Split small_split(const Stream& stream, std::string_view protocol = "time") {
+  return split_log(make_city(stream.device().is_cuda() ? CitySize{130, 14, 20} : CitySize{3000, 80, 90}, 1, 1),
+                   find_protocol(protocol));
 }
 
 // Small enough for the executor.
@@ -20,10 +22,13 @@ ModelCard quick_card(const ModelKind& kind, std::string_view protocol = "time", 
   ModelCard card{kind.name, recipe, Settings(kind.settings, recipe), std::string(protocol)};
   for (const auto& [name, value] : {std::pair{"dim", "9"},
                                     {"slots", "3"},
+                                    {"hidden", "15"},
+                                    {"user_dim", "3"},
+                                    {"precision", "fp32"},
                                     {"sweeps", "3"},
                                     {"topics", "3"},
                                     {"negatives", "3"},
-                                    {"batch", "100"}}) {
+                                    {"batch", "60"}}) {
     if (card.settings.has(name)) card.settings.set(name, value);
   }
   return card;
@@ -78,7 +83,7 @@ TEST_SUITE("models") {
     Random random({9});
     for_each_model([&](Stream& stream, const ModelKind& kind) {
       for (const Protocol& protocol : protocols().first(stream.device().is_cuda() ? 1 : protocols().size())) {
-        const Split split = small_split(protocol.name);
+        const Split split = small_split(stream, protocol.name);
         ModelCard card = quick_card(kind, protocol.name);
         const TrainedModel trained = fit(stream, card, split);
         for (const bool query_time : {true, false}) {
@@ -101,11 +106,11 @@ TEST_SUITE("models") {
   }
 
   TEST_CASE("evaluation and an unfiltered recommendation agree on every rank") {
-    const Split split = small_split();
-    std::vector<Question> questions;
-    questions.reserve(split.test.size());
-    for (const Query& query : split.test) questions.push_back({query.user, split.log.checkins[query.answer].time});
     for_each_model([&](Stream& stream, const ModelKind& kind) {
+      const Split split = small_split(stream);
+      std::vector<Question> questions;
+      questions.reserve(split.test.size());
+      for (const Query& query : split.test) questions.push_back({query.user, split.log.checkins[query.answer].time});
       const TrainedModel trained = fit(stream, quick_card(kind), split);
       const std::vector<QueryRank> ranks = Evaluator(stream, split.log, trained.card).rank(trained, split.test);
       for (const bool new_only : {false, true}) {
@@ -123,8 +128,8 @@ TEST_SUITE("models") {
   }
 
   TEST_CASE("one seed gives one model file, and it scores alike on every device") {
-    const Split split = small_split();
     for_each_model([&](Stream& stream, const ModelKind& kind) {
+      const Split split = small_split(stream);
       ModelCard card = quick_card(kind);
       const TrainedModel trained = fit(stream, card, split, 2);
       CHECK((file_of(trained) == file_of(fit(stream, card, split, 2))));
@@ -145,11 +150,11 @@ TEST_SUITE("models") {
   }
 
   TEST_CASE("whole training runs agree across devices and thread counts, under both recipes") {
-    const Split split = small_split("temn");
-    Stream one_thread({}, 1);
     for_each_model([&](Stream& stream, const ModelKind& kind) {
+      const Split split = small_split(stream);
+      Stream one_thread({}, 1);
       for (const Recipe recipe : {Recipe::kDefault, Recipe::kPaper}) {
-        const ModelCard card = quick_card(kind, "temn", recipe);
+        const ModelCard card = quick_card(kind, "time", recipe);
         const ModelCard expected = fit(one_thread, card, split, 3).card;
         const ModelCard actual = fit(stream, card, split, 3).card;
         REQUIRE(actual.curve.size() == expected.curve.size());
@@ -166,7 +171,9 @@ TEST_SUITE("models") {
     const Split split = split_log(make_city({30'000, 300, 1'000}, 4, 2), find_protocol("temn"));
     Stream stream({}, 2);
     const auto card_of = [](const ModelKind& kind) {
-      return ModelCard{kind.name, {}, Settings(kind.settings, {}), "temn"};
+      ModelCard card{kind.name, {}, Settings(kind.settings, {}), "temn"};
+      if (card.settings.has("hidden")) card.settings.set("hidden=32");
+      return card;
     };
     const Evaluator evaluator(stream, split.log, card_of(find_model("popular")));
     const double popular = evaluator.measure(fit(stream, card_of(find_model("popular")), split), split.test).all["mrr"];
@@ -183,8 +190,8 @@ TEST_SUITE("models") {
   }
 
   TEST_CASE("users who have visited every place do not stall training") {
-    const Split split = split_log(make_city({2'000, 2, 3}, 1, 1), find_protocol("time"));
-    REQUIRE(sorted_visits(training_part(split.log)).values.size() == 6);
+    const Split split = split_log(make_city({70, 2, 2}, 1, 1), find_protocol("time"));
+    REQUIRE(sorted_visits(training_part(split.log)).values.size() == 4);
     for_each_model([&](Stream& stream, const ModelKind& kind) {
       const TrainedModel trained = fit(stream, quick_card(kind), split);
       CHECK(Evaluator(stream, split.log, trained.card).measure(trained, std::span(split.test).first(3)).all["hit@5"] ==

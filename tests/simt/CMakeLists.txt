@@ -17,7 +17,7 @@ function(simt_library name)
   target_link_libraries(${name} PRIVATE poise_runtime)
 endfunction()
 
-add_library(simt OBJECT cudart.cpp hooks.cpp memory.cpp scheduler.cpp)
+add_library(simt OBJECT cublas.cpp cudart.cpp hooks.cpp memory.cpp scheduler.cpp)
 target_link_libraries(simt PUBLIC poise_runtime Boost::context)
 
 file(GLOB shipped CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*/cuda.cu)
@@ -30,4 +30,4 @@ target_link_libraries(poise_tests PRIVATE simt simt_kernels simt_primitives simt
 add_executable(primitives_executor print_primitives.cpp)
 target_link_libraries(primitives_executor PRIVATE simt simt_primitives)
 add_executable(primitives_hardware print_primitives.cpp primitives.cu)
-target_link_libraries(primitives_hardware PRIVATE poise_runtime CUDA::cudart_static)
+target_link_libraries(primitives_hardware PRIVATE poise_runtime poise_cublas CUDA::cudart_static)

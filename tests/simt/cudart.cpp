@@ -3,6 +3,7 @@
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 #include <cstring>
 #include <map>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -14,8 +15,11 @@ namespace {
 constexpr size_t kDefaultSharedBytes = size_t{48} << 10;
 constexpr size_t kMostSharedBytes = size_t{163} << 10;  // as on sm_80
 
+using Queue = std::vector<std::function<std::string()>>;  // each returns its fault, if any
+
 struct Driver {
-  std::vector<std::function<std::string()>> queue;  // each returns its fault, if any
+  Queue queue;
+  std::optional<size_t> capture_start;
   std::map<const void*, size_t> shared_allowances;
   std::string fault;
   bool fault_is_pending = false;
@@ -37,6 +41,8 @@ void drain() {
   }
 }
 
+}  // namespace
+
 cudaError_t enqueue(std::function<void()> work) {
   driver().queue.emplace_back([work = std::move(work)] {
     work();
@@ -44,8 +50,6 @@ cudaError_t enqueue(std::function<void()> work) {
   });
   return cudaSuccess;
 }
-
-}  // namespace
 
 cudaError_t allow_shared_memory(const void* kernel, int bytes) {
   if (std::cmp_greater(bytes, kMostSharedBytes)) return cudaErrorInvalidValue;
@@ -91,11 +95,47 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) 
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t /*stream*/) {
+  if (simt::driver().capture_start) return cudaErrorStreamCaptureUnsupported;
   simt::drain();
   return std::exchange(simt::driver().fault_is_pending, false) ? cudaErrorLaunchFailure : cudaSuccess;
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) { return cudaStreamSynchronize(stream); }
+
+// A graph is the work that was queued while capturing, with the arguments that it had then.
+cudaError_t cudaStreamBeginCapture(cudaStream_t /*stream*/, cudaStreamCaptureMode /*mode*/) {
+  simt::driver().capture_start = simt::driver().queue.size();
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamEndCapture(cudaStream_t /*stream*/, cudaGraph_t* graph) {
+  const std::optional<size_t> start = std::exchange(simt::driver().capture_start, std::nullopt);
+  if (!start) return cudaErrorInvalidValue;
+  simt::Queue& queue = simt::driver().queue;
+  *graph = reinterpret_cast<cudaGraph_t>(new simt::Queue(queue.begin() + *start, queue.end()));
+  queue.resize(*start);
+  return cudaSuccess;
+}
+
+// NOLINTNEXTLINE(google-runtime-int)
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph, unsigned long long /*flags*/) {
+  *executable = reinterpret_cast<cudaGraphExec_t>(new simt::Queue(*reinterpret_cast<simt::Queue*>(graph)));
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t /*stream*/) {
+  for (const auto& work : *reinterpret_cast<simt::Queue*>(executable)) simt::driver().queue.push_back(work);
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
+  delete reinterpret_cast<simt::Queue*>(graph);
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {
+  return cudaGraphDestroy(reinterpret_cast<cudaGraph_t>(executable));
+}
 
 cudaError_t cudaMalloc(void** address, size_t bytes) {
   *address = device_memory().allocate(bytes);

@@ -32,6 +32,8 @@ void warp_barrier(unsigned mask);
 uint64_t warp_read(unsigned mask, uint64_t value, unsigned source_lane);
 unsigned warp_ballot(unsigned mask, bool predicate);
 
+float4 mma_m16n8k16(uint4 left, uint2 right, float4 sums);
+
 // Checks an atomic access, which the caller then makes unobserved.
 void note_atomic(const void* address, size_t bytes);
 

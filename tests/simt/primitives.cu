@@ -34,6 +34,12 @@ __global__ void probe_kernel(Matrix<int64_t> results) {
   auto* totals = reinterpret_cast<unsigned long long*>(results.row(kAtomicTotals));  // NOLINT(google-runtime-int)
   atomicAdd(totals + self % 4, static_cast<uint64_t>(int64_t{self - 60} * (int64_t{1} << 31)));
   atomicExch(totals + 4, 9);
+  const auto pair = [&](int seed) {
+    return round_to_bf16_pair(static_cast<float>(self * seed % 7) + 0.001F, static_cast<float>(self * seed % 5));
+  };
+  const float4 sums = mma_m16n8k16({pair(1), pair(2), pair(3), pair(4)}, {pair(6), pair(8)}, {1, 2, 3, 4});
+  for (const float sum : {sums.x, sums.y, sums.z, sums.w})
+    result(kTensorCore) = 1000 * result(kTensorCore) + __float2ll_rn(sum);
   if (self >= 40) return;
   result(kAfterExits) = __syncthreads_or(self == 39 ? 1 : 0) != 0 ? __ballot_sync(kAllLanes, true) : 0;
 }

@@ -19,6 +19,7 @@ enum Primitive : uint8_t {
   kBitCounts,
   kToFixedPoint,
   kAtomicTotals,
+  kTensorCore,
   kAfterExits,
   kPrimitiveCount
 };

@@ -6,6 +6,8 @@
 #include <boost/context/detail/fcontext.hpp>  // unlike fiber, it can be abandoned at a fault without unwinding
 #include <vector>
 
+#include "kernels/formulas/precision.h"
+
 namespace simt {
 namespace {
 
@@ -213,6 +215,34 @@ uint64_t warp_read(unsigned mask, uint64_t value, unsigned source_lane) {
   const unsigned parity = wait_at(*running, warp, false, value);
   if ((warp.present[parity] >> source_lane & 1U) == 0) fault(*running, "shuffle from a lane that has exited");
   return warp.values[parity][source_lane];
+}
+
+// Lane 4g + t holds inner elements 2t, 2t + 1, 2t + 8 and 2t + 9 of rows g and g + 8 on the left and of column g on the
+// right, and columns 2t and 2t + 1 of those rows in the result.
+float4 mma_m16n8k16(uint4 left, uint2 right, float4 sums) {
+  using Fragments = std::array<uint64_t, kWarpSize>;
+  const auto from_all = [](unsigned low, unsigned high) -> Fragments {
+    Barrier& warp = own_warp(*running, ~0U, false);
+    const unsigned parity = wait_at(*running, warp, false, uint64_t{high} << 32 | low);
+    if (warp.present[parity] != ~0U) fault(*running, "mma without the whole warp");
+    return warp.values[parity];
+  };
+  const Fragments upper = from_all(left.x, left.z);
+  const Fragments lower = from_all(left.y, left.w);
+  const Fragments columns = from_all(right.x, right.y);
+  const unsigned lane = running->at.thread % kWarpSize;
+  const auto dot = [&](const Fragments& rows, unsigned column) {
+    const auto element = [](uint64_t fragment, unsigned index) {
+      return double{poise::low_bf16(fragment >> 16 * index)};
+    };
+    double sum = 0;
+    for (unsigned at = 0; at < 16; ++at)
+      sum += element(rows[lane / 4 * 4 + at / 4], at % 4) * element(columns[4 * column + at / 4], at % 4);
+    return static_cast<float>(sum);
+  };
+  const unsigned column = lane % 4 * 2;
+  return {sums.x + dot(upper, column), sums.y + dot(upper, column + 1), sums.z + dot(lower, column),
+          sums.w + dot(lower, column + 1)};
 }
 
 unsigned warp_ballot(unsigned mask, bool predicate) {

@@ -18,6 +18,9 @@ struct Kernel {
 // Returns the first fault, which ends the kernel, or nothing.
 std::string run_kernel(const Kernel& kernel);
 
+// Adds work to the one stream.
+cudaError_t enqueue(std::function<void()> work);
+
 // Does nothing outside a kernel's threads.
 void check_access(const void* address, size_t bytes, AccessKind kind, size_t alignment);
 

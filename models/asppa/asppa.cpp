@@ -1,0 +1,156 @@
+#include "models/asppa/asppa.h"
+
+#include "kernels/dot_scores/dot_scores.h"
+#include "kernels/mat_mul/mat_mul.h"
+#include "models/asppa/learner.h"
+#include "models/training/dense_optimiser.h"
+#include "runtime/named.h"
+
+namespace poise {
+namespace {
+
+using Core = Architecture::Core;
+
+constexpr int64_t kStride = kWindow / 2;
+constexpr int64_t kScoredTokens = 2048;  // in one pass
+
+// Windows are fixed by position in the history, so a score depends on the history alone, whatever else is asked.
+Span window_of(Span history) {
+  return {history.begin + std::max<int64_t>((history.size() - 1) / kStride - 1, 0) * kStride, history.end};
+}
+
+class Asppa final : public Model {
+ public:
+  Asppa(Stream& stream, const Census& census, const Settings& settings, const Architecture& architecture)
+      : settings_(settings), network_(stream, architecture) {
+    const auto shapes = network_.architecture.shapes(census.place_count(), census.user_count());
+    for (int table = 0; table < kTableCount; ++table) {
+      if (shapes[table].name == nullptr) continue;
+      const bool per_place = table == kPlaceEmbeddings || table == kOutputWeights;
+      network_.weights[table] =
+          declare(shapes[table].name, per_place ? Parameter::Rows::kPlaces : Parameter::Rows::kOther,
+                  {stream, shapes[table].rows(), shapes[table].columns()})
+              .matrix();
+    }
+    std::vector<float>& new_output_row = parameters().back().new_row;
+    new_output_row.resize(padded(network_.architecture.hidden));
+    new_output_row.push_back(kNewPlaceOffset);
+    for (const Place& place : census.places) points_.push_back(place.location.point());
+  }
+
+  Reads reads() const override { return Reads::kCheckinsAndTime; }
+
+  std::unique_ptr<Learner> make_learner(const Log& training, uint64_t seed) override {
+    return make_asppa_learner(network_, points_, settings_, training, seed);
+  }
+
+  void score(const ScoreRequest& request) override {
+    Stream& stream = network_.stream;
+    const Windows windows = scoring_windows(request.log, points_, request.contexts);
+    const std::vector<WindowBatch> batches = windows.stage(stream, false);
+    const Matrix<const float> output = network_.weights[kOutputWeights];
+    for (size_t index = 0; index < batches.size(); ++index) {
+      const Arena::Scope scope(stream.arena());
+      const Pass pass(network_, batches[index]);
+      const Span rows = windows.batches[index].queries;
+      if (request.tile.sampled()) {
+        stream.run(
+            DotScores{pass.features(), output, {request.tile.scores.slice(rows), request.tile.candidates.slice(rows)}});
+      } else {
+        stream.run(MatMul{
+            {pass.features()}, {output, true}, request.tile.scores.slice(rows), network_.architecture.precision});
+      }
+    }
+  }
+
+ private:
+  Settings settings_;
+  Network network_;
+  std::vector<Point> points_;
+};
+
+enum class Attention : uint8_t { kNone, kPlain, kPowerLaw };
+
+std::vector<Setting> asppa_settings(Core core, Attention attention) {
+  std::vector<Setting> settings{
+      Setting::integer("dim", 128, {1, 2048}, "size of a place's embedding"),
+      Setting::integer("hidden", 256, {1, 2048}, "units in each layer"),
+      Setting::integer("user_dim", 64, {0, 2048}, "size of a user's embedding").in_paper(0.0),
+      Setting::choice("loss", {"softmax", "binary"}, "cross-entropy over all places, or of each on its own")
+          .in_paper("binary"),
+      Setting::number("dropout", 0.5, {0, 0.99}, "between the two dense layers"),
+      Setting::number("input_dropout", 0.2, {0, 0.99}, "on place embeddings and the dense layers' input").in_paper(0.0),
+      Setting::number("hide_time", 0.15, {0, 1}, "share of training queries without a time"),
+      Setting::number("hide_user", 0.1, {0, 1}, "share of training queries from an unknown user"),
+      Setting::integer("batch", 2000, {1, 1e6}, "queries a step, rounded to whole windows").in_paper(1024),
+      Setting::choice("precision", {"bf16", "fp32"}, "of the operands of products")};
+  const auto append = [&](const std::vector<Setting>& more) {
+    settings.insert(settings.end(), more.begin(), more.end());
+  };
+  if (core != Core::kLstm) {
+    append({Setting::number("boundary_penalty", 0.1, {0, 1e3},
+                            "pulls the layers' boundary rates towards 0.3, 0.15 and 0.075")
+                .in_paper(0.0),
+            Setting::number("boundary_surprise", 0.2, {0, 1e3},
+                            "draws boundaries to where the next place is hard to predict")
+                .in_paper(0.0)});
+  }
+  if (attention == Attention::kPowerLaw) {
+    append({Setting::number("time_decay", 0.003, {0, 1e3}, "of attention, per hour").in_paper(0.001),
+            Setting::number("distance_decay", 0.7, {0, 1e3}, "of attention, per ln(1 + km)").in_paper(0.001)});
+  }
+  append(DenseOptimiser::settings());
+  append(stopping_settings(3));
+  return settings;
+}
+
+struct Variant {
+  const char* name;
+  const char* summary;
+  Core core;
+  Attention attention;
+};
+
+constexpr Variant kVariants[] = {
+    {"asppa", "three boundary-gated layers under power-law attention", Core::kExact, Attention::kPowerLaw},
+    {"asppa-scan", "ASPPA with gates from the layer below alone, as a parallel scan", Core::kScan,
+     Attention::kPowerLaw},
+    {"asppa-pa", "an LSTM under power-law attention", Core::kLstm, Attention::kPowerLaw},
+    {"asppa-asp", "the boundary-gated layers under plain attention", Core::kExact, Attention::kPlain},
+    {"lstm", "one plain layer under ASPPA's output layers", Core::kLstm, Attention::kNone}};
+
+}  // namespace
+
+Windows scoring_windows(const Log& log, const std::vector<Point>& points, std::span<const Context> contexts) {
+  Windows windows;
+  for (auto first = contexts.begin(); first != contexts.end();) {
+    Span window = window_of(first->history);
+    auto end = first;
+    for (; end != contexts.end() && window_of(end->history).begin == window.begin; ++end)
+      window.end = std::max(window.end, end->history.end);
+    if (windows.open_tokens() + window.size() > kScoredTokens) windows.close_batch();
+    windows.add_window(log.slice(window), points);
+    for (; first != end; ++first)
+      windows.add_query({static_cast<int>(first->history.end - window.begin) - 1, first->user, first->local_time});
+  }
+  windows.close_batch();
+  return windows;
+}
+
+Architecture architecture_of(std::string_view model, const Settings& settings) {
+  const Variant& variant = find_named(kVariants, model, "recurrent model");
+  return {variant.core, variant.attention != Attention::kNone, settings};
+}
+
+std::vector<ModelKind> asppa_kinds() {
+  std::vector<ModelKind> kinds;
+  for (const Variant& variant : kVariants) {
+    kinds.push_back({variant.name, variant.summary, asppa_settings(variant.core, variant.attention),
+                     [name = variant.name](Stream& stream, const Census& census, const Settings& settings) {
+                       return std::make_unique<Asppa>(stream, census, settings, architecture_of(name, settings));
+                     }});
+  }
+  return kinds;
+}
+
+}  // namespace poise

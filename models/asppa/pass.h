@@ -1,0 +1,82 @@
+#pragma once
+
+#include "models/asppa/architecture.h"
+#include "models/asppa/windows.h"
+#include "runtime/random.h"
+#include "runtime/tensor.h"
+
+namespace poise {
+
+struct Network {
+  Network(Stream& on, const Architecture& shape);
+
+  Stream& stream;
+  Architecture architecture;
+  Tables weights;
+  Tensor<float> bias_input;  // one row: 1, 0...
+  Tensor<float> zeros;
+};
+
+struct TrainingOptions {
+  bool binary_loss = false;
+  float dropout = 0;        // after the first dense layer
+  float input_dropout = 0;  // on place embeddings, and on that layer's input
+  float boundary_penalty = 0;
+  float boundary_surprise = 0;
+  RandomKey key;  // its round is the step's number
+};
+
+// One batch through the network. Activations live in scratch memory until the enclosing Arena::Scope ends.
+class Pass {
+ public:
+  // Runs up to the output layer.
+  Pass(const Network& network, const WindowBatch& batch, std::optional<TrainingOptions> training = std::nullopt);
+
+  // [queries, hidden and the bias block]: a score is its product with a row of the output weights.
+  Matrix<const float> features() const { return features_; }
+  View<const float> boundaries(int layer) const {
+    return {recurrent_.stack.layers[layer].boundaries, batch_.tokens.size};
+  }
+
+  // Writes each query's loss, and adds the gradient of their mean.
+  void backward(const Tables& gradients, float* losses);
+
+ private:
+  Matrix<float> scratch(int64_t rows, int columns) const;
+  Matrix<float> scratch_with_bias(int64_t rows, int columns) const;
+  RandomKey dropout_key(uint32_t use) const {
+    return {options_.key.seed, Purpose::kDropout, 4 * options_.key.round + use};
+  }
+  void dense(Matrix<const float> input, int table, Matrix<float> output) const;
+  void dense_backward(Matrix<const float> input, int table, Matrix<const float> output_gradients,
+                      const Tables& gradients, Matrix<float> input_gradients, bool add = false) const;
+  template <class Body>
+  void for_query_lookups(const Body& body) const;
+
+  void run_layers();
+  void attend();
+  void run_head();
+  Matrix<float> head_backward(const Tables& gradients, Matrix<float> feature_gradients) const;
+  void attention_backward(const Tables& gradients, Matrix<float> upstream);
+  void layers_backward(const Tables& gradients, View<const float> losses);
+
+  const Network& network_;
+  Stream& stream_;
+  const Architecture& architecture_;
+  const WindowBatch& batch_;
+  TrainingOptions options_;
+  int hidden_;  // padded
+
+  // Those that feed a dense layer end in a bias block.
+  Matrix<float> layer_inputs_[kMostLayers + 1];  // the embeddings, then each layer's states
+  Recurrent recurrent_;
+  LayerAttention layer_attention_;
+  Matrix<float> mixed_;
+  Matrix<float> summaries_;
+  PowerLawAttention attention_;
+  Matrix<float> prefixes_;  // per token, what a query that ends there knows of its history
+  Matrix<float> head_inputs_;
+  Matrix<float> features_;
+};
+
+}  // namespace poise

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "kernels/update_dense/update_dense.h"
+#include "models/training/settings.h"
+#include "runtime/tensor.h"
+
+namespace poise {
+
+// Owns the gradients and moments of tables that every step changes whole.
+class DenseOptimiser {
+ public:
+  static std::vector<Setting> settings();
+
+  DenseOptimiser(Stream& stream, const Settings& settings, std::span<const Matrix<float>> tables);
+
+  // In the order of the tables; zero after each step.
+  const std::vector<Matrix<float>>& gradients() const { return gradients_; }
+  void step();
+
+ private:
+  Stream& stream_;
+  bool adam_;
+  float rate_;
+  float decay_;
+  float clip_;
+  int64_t steps_ = 0;
+  std::vector<View<float>> tensors_;
+  std::vector<Matrix<float>> gradients_;
+  Tensor<float> all_gradients_;
+  Tensor<float> first_moments_;
+  Tensor<float> second_moments_;
+};
+
+}  // namespace poise
