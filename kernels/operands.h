@@ -35,6 +35,7 @@ struct ScoreTile {
   Matrix<float> scores;              // [contexts, columns]; the padding is unspecified
   Matrix<const int32_t> candidates;  // [contexts, columns] or null
 
+  ScoreTile slice(Span rows) const { return {scores.slice(rows), sampled() ? candidates.slice(rows) : candidates}; }
   POISE_INLINE bool sampled() const { return candidates.data != nullptr; }
   POISE_INLINE int32_t place(int64_t row, int column) const { return sampled() ? candidates(row, column) : column; }
 };

@@ -77,6 +77,12 @@ struct FixedPointRows {
   POISE_INLINE static float to_float(uint64_t sum) { return static_cast<float>(static_cast<int64_t>(sum)) / kOne; }
 };
 
+// Both forms, as a block program is given them.
+struct GradientRows {
+  RowShard* shards = nullptr;
+  FixedPointRows fixed_point;
+};
+
 class RowSums {
  public:
   RowSums(Stream& stream, Matrix<const float> table);
@@ -86,6 +92,8 @@ class RowSums {
   // Room for a worker to add up the shards of the rows that it owns.
   RowShard& totals(Worker worker) { return totals_[worker.index]; }
   FixedPointRows fixed_point() const { return {sums_.matrix(), stamps_.view().data, stamp_}; }
+
+  GradientRows for_this_step() { return {shards_.data(), fixed_point()}; }
 
   // Begins the next step. On a GPU, whoever consumed the sums must have zeroed them.
   void advance();

@@ -2,6 +2,7 @@
 
 #include "models/asppa/asppa.h"
 #include "models/baselines/counts.h"
+#include "models/habit/habit.h"
 #include "models/temn/temn.h"
 #include "models/topics/topic_model.h"
 #include "runtime/named.h"
@@ -10,7 +11,8 @@ namespace poise {
 
 std::span<const ModelKind> catalogue() {
   static const std::vector<ModelKind> kinds = [] {
-    std::vector<ModelKind> all{temn_kind(), temn_general_kind(), temn_sequential_kind(), tlda_kind(), lda_kind()};
+    std::vector<ModelKind> all{habit_kind(),           temn_kind(), temn_general_kind(),
+                               temn_sequential_kind(), tlda_kind(), lda_kind()};
     std::ranges::copy(asppa_kinds(), std::back_inserter(all));
     all.insert(all.end(), {frequent_kind(), popular_kind()});
     return all;

@@ -4,7 +4,7 @@
 
 namespace poise {
 
-constexpr const char* kDefaultModel = "temn";
+constexpr const char* kDefaultModel = "habit";
 
 std::span<const ModelKind> catalogue();
 const ModelKind& find_model(std::string_view name);

@@ -32,7 +32,7 @@ class Programs:
         if self.libraries:
             paths = [str(self.libraries), environment.get("LD_LIBRARY_PATH")]
             environment["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, paths))
-        command = [*under, str(self.folder / program), *map(str, arguments)]
+        command = [*under, str(self.folder.resolve() / program), *map(str, arguments)]
         done = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=timeout, check=False)
         if done.returncode != 0:
             raise RuntimeError(f"{' '.join(command)}\n{done.stdout[-3000:]}\n{done.stderr[-1000:].strip()}")

@@ -1,12 +1,12 @@
 #include "runtime/safetensors.h"
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 #include <zlib.h>
 
 #include <algorithm>
 #include <bit>
 #include <fstream>
-#include <nlohmann/json.hpp>
 
 #include "runtime/error.h"
 #include "runtime/output_file.h"

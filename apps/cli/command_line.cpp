@@ -1,6 +1,7 @@
 #include "apps/cli/command_line.h"
 
 #include <CLI/CLI.hpp>
+
 #include <charconv>
 
 #include "apps/cli/commands.h"
@@ -114,7 +115,21 @@ void recommend_flags(CLI::App& app, Flags& flags) {
   add_input_flags(app, flags);
   add_list(app, "--user", flags.users, "ID", "Whom to answer (default: every user in DATA)");
   app.add_option("--at", flags.at, "When; history is what lies strictly before it")->type_name("TIME");
-  app.add_option("--queries", flags.queries_file, "A table of user and, optionally, time")->type_name("FILE");
+  app.add_option("--queries", flags.queries_file, "A table of user and, optionally, time, lat and lon")
+      ->type_name("FILE");
+  app.add_option("--near", flags.near, "Where the user is, in place of the last check-in's location")
+      ->type_name("LAT,LON");
+  const auto parse_km = [&](const std::string& text) {
+    flags.within_km = text.find(',') == std::string::npos ? parse_number(text) : std::nullopt;
+    if (!(flags.within_km.value_or(0) > 0))
+      throw InputError("--within takes a number of km above 0, such as 2.5, not " + in_quotes(text));
+  };
+  app.add_option_function<std::string>("--within", parse_km, "Offer only places this close to the user")
+      ->type_name("KM");
+  app.add_option("--candidates", flags.candidates_file, "Offer only these places: one ID on each line, or a table")
+      ->type_name("FILE");
+  add_list(app, "--exclude-category", flags.excluded_categories, "NAME", "Offer no place of this category");
+  app.add_flag("--explain", flags.explain, "Say what each part of the model adds to a score (habit)");
   add_number(app, "--top", flags.top, 1, 100'000'000, "Places for each query (default 10)");
   app.add_flag("--new-only", flags.new_only, "Offer only places that the user has not visited");
   add_number(app, "--min-visitors", flags.min_visitors, 0, 1'000'000'000,

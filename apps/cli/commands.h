@@ -42,6 +42,11 @@ struct Flags {
   std::string queries_file;
   int top = 10;
   int min_visitors = 3;
+  std::string near;
+  std::optional<double> within_km;
+  std::string candidates_file;
+  std::vector<std::string> excluded_categories;
+  bool explain = false;
 
   CitySize city;
 

@@ -25,7 +25,8 @@ void apply_flags(const Flags& flags, ModelCard& card) {
 
 void check_output(const Flags& flags, const std::string& path) {
   if (!path.empty())
-    check_output_path(path, {flags.data, flags.model_file, flags.validation_file, flags.test_file, flags.queries_file});
+    check_output_path(path, {flags.data, flags.model_file, flags.validation_file, flags.test_file, flags.queries_file,
+                             flags.candidates_file});
 }
 
 ReadOptions read_options(const Flags& flags, const ModelCard& card) {

@@ -4,8 +4,8 @@
 
 #include <utility>
 
+#include "models/data/side_table.h"
 #include "models/data/stamp.h"
-#include "models/data/text_file.h"
 #include "models/data/time_zone.h"
 #include "runtime/error.h"
 
@@ -16,10 +16,11 @@ class Gatherer {
  public:
   Gatherer(const ReadOptions& options, const Log& log) : options_(options), log_(log), zone_(options.timezone) {}
 
-  void add(std::string_view user_id, std::string_view time, bool named_utc = false) {
+  void add(std::string_view user_id, std::string_view time, Location near, bool named_utc = false) {
     const int32_t user = find_id(log_.users, user_id);
     result.user_ids.emplace_back(user_id);
-    result.questions.push_back({user, time.empty() ? std::nullopt : std::optional(instant_of(time, user, named_utc))});
+    result.questions.push_back(
+        {user, time.empty() ? std::nullopt : std::optional(instant_of(time, user, named_utc)), near});
   }
 
   Questions result;
@@ -52,7 +53,7 @@ Layout layout_of_queries(std::string_view text) {
   try {
     layout = detect_layout(text, "", {kUser});
   } catch (const InputError&) {
-    throw InputError("it needs a header with one column named user and, optionally, one named time");
+    throw InputError("it needs a header with one column named user and, optionally, time, lat and lon");
   }
   if (layout.has(kOffset) || layout.has(kDate))
     throw InputError("write each query's date, time and zone in one column");
@@ -67,28 +68,49 @@ void refuse_unread_times(const Layout& layout, const std::vector<std::string_vie
   }
 }
 
-void read_queries(const Flags& flags, Gatherer& gatherer) {
-  const std::string text = TextFile(flags.queries_file, flags.read.encoding).read_all();
-  std::string where = flags.queries_file;
+Location location_from(std::string_view latitude, std::string_view longitude) {
+  if (latitude.empty() && longitude.empty()) return {};
+  const Location location{parse_number(latitude).value_or(NAN), parse_number(longitude).value_or(NAN)};
+  if (!(std::abs(location.latitude) <= 90 && std::abs(location.longitude) <= 180)) {
+    throw InputError(fmt::format("{} and {} are not a latitude and a longitude in degrees, such as 40.72,-74.0",
+                                 in_quotes(latitude), in_quotes(longitude)));
+  }
+  return location;
+}
+
+Location parse_near(std::string_view text) {
+  if (text.empty()) return {};
+  RecordSplitter splitter(text, {text.find(';') == std::string_view::npos ? ',' : ';'});
+  if (!splitter.next() || splitter.fields().size() != 2)
+    throw InputError(fmt::format("--near takes LAT,LON, such as 40.72,-74.0, not {}", in_quotes(text)));
+  return location_from(splitter.fields()[0], splitter.fields()[1]);
+}
+
+void read_queries(const Flags& flags, Location near, Gatherer& gatherer) {
+  read_side_table(flags.queries_file, flags.read.encoding, layout_of_queries,
+                  [&](const Layout& layout, const Fields& fields) {
+                    const auto field = [&](Role role) {
+                      return layout.has(role) ? fields[layout.columns[role]] : std::string_view();
+                    };
+                    if (field(kUser).empty()) throw InputError("the user is blank");
+                    refuse_unread_times(layout, fields);
+                    const bool timed = !field(kTime).empty();
+                    const Location own = location_from(field(kLatitude), field(kLongitude));
+                    gatherer.add(field(kUser), timed ? field(kTime) : flags.at, own.known() ? own : near,
+                                 timed && layout.time_is_named("utc"));
+                  });
+}
+
+// Only its first line can be a header.
+Layout layout_of_candidates(std::string_view text) {
+  const size_t start = text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
   try {
-    const Layout layout = layout_of_queries(text);
-    RecordSplitter splitter(std::string_view(text).substr(layout.data_start), layout.dialect);
-    try {
-      while (splitter.next()) {
-        const std::vector<std::string_view>& fields = splitter.fields();
-        if (!layout.is_data(fields)) continue;
-        if (fields[layout.columns[kUser]].empty()) throw InputError("the user is blank");
-        refuse_unread_times(layout, fields);
-        const bool timed = layout.has(kTime) && !fields[layout.columns[kTime]].empty();
-        gatherer.add(fields[layout.columns[kUser]], timed ? fields[layout.columns[kTime]] : flags.at,
-                     timed && layout.time_is_named("utc"));
-      }
-    } catch (const InputError&) {
-      where += fmt::format(", line {}", layout.data_line + splitter.line() + 1);
-      throw;
-    }
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", where, error.what()));
+    return detect_layout(text.substr(0, text.find('\n', text.find_first_not_of("\r\n", start))), "", {kPlace});
+  } catch (const InputError&) {
+    Layout list{.field_count = 1, .data_start = start};
+    list.columns.fill(Layout::kAbsent);
+    list.columns[kPlace] = 0;
+    return list;
   }
 }
 
@@ -98,10 +120,19 @@ Questions gather_questions(const Flags& flags, const ReadOptions& options, const
   ReadOptions for_questions = options;
   for_questions.stamps = flags.read.stamps;  // what a model remembers is about its data
   Gatherer gatherer(for_questions, log);
+  const Location near = parse_near(flags.near);
   for (const std::string& user : flags.users.empty() && flags.queries_file.empty() ? log.users : flags.users)
-    gatherer.add(user, flags.at);
-  if (!flags.queries_file.empty()) read_queries(flags, gatherer);
+    gatherer.add(user, flags.at, near);
+  if (!flags.queries_file.empty()) read_queries(flags, near, gatherer);
   return std::move(gatherer.result);
+}
+
+std::vector<std::string> read_candidates(const Flags& flags) {
+  std::vector<std::string> ids;
+  read_side_table(
+      flags.candidates_file, flags.read.encoding, layout_of_candidates,
+      [&](const Layout& layout, const Fields& fields) { ids.emplace_back(fields[layout.columns[kPlace]]); });
+  return ids;
 }
 
 }  // namespace poise

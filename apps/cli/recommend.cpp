@@ -1,82 +1,18 @@
 #include <fmt/format.h>
-
 #include <nlohmann/json.hpp>
+
 #include <set>
 
 #include "apps/cli/inputs.h"
+#include "apps/cli/listing.h"
 #include "apps/cli/questions.h"
-#include "apps/cli/text.h"
 #include "models/catalogue.h"
 #include "models/data/stamp.h"
 #include "models/training/model_file.h"
+#include "runtime/error.h"
 
 namespace poise {
 namespace {
-
-std::string degrees(double value) { return std::isnan(value) ? "" : fmt::to_string(value); }
-
-// CSV is written as it comes; a table or JSON is gathered first.
-class Listing {
- public:
-  Listing(const Invocation& call, const Log& log)
-      : log_(log),
-        output_(call.console.out, call.flags.out),
-        form_(call.flags.json                                          ? Form::kJson
-              : call.console.out_is_terminal && call.flags.out.empty() ? Form::kTable
-                                                                       : Form::kCsv),
-        rows_{{"user", "time", "rank", "place", "score", "lat", "lon", "category"}},
-        csv_places_(log.places.size()) {
-    if (form_ == Form::kCsv) output_.write(fmt::format("{}\n", fmt::join(rows_[0], ",")));
-  }
-
-  void add(const std::string& user, const std::string& time, std::span<const ScoredPlace> list) {
-    const std::string csv_query = csv_cell(user) + ',' + time;
-    fmt::memory_buffer csv;
-    for (size_t rank = 1; rank <= list.size(); ++rank) {
-      const ScoredPlace entry = list[rank - 1];
-      const Place& place = log_.places[entry.place];
-      const Location& at = place.location;
-      if (form_ == Form::kCsv) {
-        auto& [id, details] = csv_places_[entry.place];
-        if (id.empty())
-          std::tie(id, details) =
-              std::pair(csv_cell(place.id),
-                        fmt::format("{},{},{}", degrees(at.latitude), degrees(at.longitude), csv_cell(place.category)));
-        fmt::format_to(fmt::appender(csv), "{},{},{},{},{}\n", csv_query, rank, id, entry.score, details);
-      } else if (form_ == Form::kTable) {
-        const auto rounded = [&](double value) { return at.known() ? fmt::format("{:.5f}", value) : ""; };
-        rows_.push_back({user, time, fmt::to_string(rank), place.id, fmt::format("{:.4g}", entry.score),
-                         rounded(at.latitude), rounded(at.longitude), place.category});
-      } else {
-        json_.push_back({{"user", user},
-                         {"time", time.empty() ? Json() : Json(time)},
-                         {"rank", rank},
-                         {"place", place.id},
-                         {"score", entry.score},
-                         {"lat", at.latitude},
-                         {"lon", at.longitude},
-                         {"category", place.category}});
-      }
-    }
-    output_.write({csv.data(), csv.size()});
-  }
-
-  void finish() {
-    if (form_ == Form::kTable) output_.write(table_text(rows_, "llrlrrrl"));
-    if (form_ == Form::kJson) output_.write(json_text({{"recommendations", std::move(json_)}}));
-    output_.finish();
-  }
-
- private:
-  enum class Form : uint8_t { kCsv, kTable, kJson };
-
-  const Log& log_;
-  Output output_;
-  Form form_;
-  std::vector<std::vector<std::string>> rows_;
-  Json json_ = Json::array();
-  std::vector<std::pair<std::string, std::string>> csv_places_;  // the cells before and after the score, made once
-};
 
 // Places that the model's protocol filtered out stay out, as in evaluation, until the data lets them pass. Their
 // visitors stay in.
@@ -117,6 +53,30 @@ void note_unknowns(const Invocation& call, const Census& census, const Questions
   }
 }
 
+std::vector<std::string> known_candidates(const Invocation& call, const Log& log) {
+  std::vector<std::string> ids = read_candidates(call.flags);
+  const auto is_unknown = [&](const std::string& id) {
+    return !std::ranges::binary_search(log.places, id, {}, &Place::id);
+  };
+  const int64_t unknown = std::ranges::count_if(ids, is_unknown);
+  if (unknown == std::ssize(ids))
+    throw InputError(fmt::format("{} names no place of the model or the data", call.flags.candidates_file));
+  if (unknown > 0)
+    call.note(fmt::format("note: candidates that are no known place: {} (such as {})", unknown,
+                          in_quotes(*std::ranges::find_if(ids, is_unknown))));
+  return ids;
+}
+
+std::string filters_of(const RecommendOptions& options) {
+  std::vector<std::string> names;
+  if (options.min_visitors > 0) names.push_back(fmt::format("--min-visitors {}", options.min_visitors));
+  if (options.new_only) names.emplace_back("--new-only");
+  if (options.within_km) names.emplace_back("--within");
+  if (options.candidates) names.emplace_back("--candidates");
+  if (!options.excluded_categories.empty()) names.emplace_back("--exclude-category");
+  return fmt::format("{}", fmt::join(names, " and "));
+}
+
 }  // namespace
 
 void recommend_command(const Invocation& call) {
@@ -133,20 +93,26 @@ void recommend_command(const Invocation& call) {
   const std::unique_ptr<Stream> stream = open_stream(call);
   const TrainedModel trained = file.open(*stream, log);
   note_unknowns(call, trained.census, asked);
-  Listing listing(call, log);
+  RecommendOptions options{
+      flags.top,    card.new_only, flags.min_visitors, card.timezone, flags.within_km, {}, flags.excluded_categories,
+      flags.explain};
+  if (!flags.candidates_file.empty()) options.candidates = known_candidates(call, log);
+  Recommender recommender(*stream, trained, log, options);
+  Listing listing(call, log, flags.explain ? trained.model->reasons() : std::vector<std::string>{});
   int64_t short_lists = 0;
-  recommend(*stream, trained, log, asked.questions, {flags.top, card.new_only, flags.min_visitors, card.timezone},
-            [&](const Recommendation& answer) {
-              short_lists += std::ssize(answer.places) < std::min(flags.top, log.place_count()) ? 1 : 0;
-              const std::optional<Instant> time = asked.questions[answer.question].time;
-              listing.add(asked.user_ids[answer.question], time ? format_time(*time, answer.offset) : "",
-                          answer.places);
-            });
+  int64_t unlocated = 0;
+  recommender.answer(asked.questions, [&](const Recommendation& answer) {
+    short_lists += std::ssize(answer.places) < std::min(flags.top, log.place_count()) ? 1 : 0;
+    unlocated += answer.located ? 0 : 1;
+    const std::optional<Instant> time = asked.questions[answer.question].time;
+    listing.add(asked.user_ids[answer.question], time ? format_time(*time, answer.offset) : "", answer);
+  });
   listing.finish();
-  if (short_lists > 0) {
-    call.note(fmt::format("note: lists left short by --min-visitors {}{}: {}", flags.min_visitors,
-                          card.new_only ? " and --new-only" : "", short_lists));
-  }
+  if (short_lists > unlocated)
+    call.note(fmt::format("note: lists left short by {}: {}", filters_of(options), short_lists - unlocated));
+  if (unlocated > 0)
+    call.note(fmt::format("note: lists left empty because --within has no location to start from; give --near: {}",
+                          unlocated));
 }
 
 }  // namespace poise

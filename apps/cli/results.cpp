@@ -1,7 +1,6 @@
 #include "apps/cli/results.h"
 
 #include <fmt/format.h>
-
 #include <nlohmann/json.hpp>
 
 #include "models/catalogue.h"

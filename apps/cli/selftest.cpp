@@ -1,9 +1,9 @@
 #include "kernels/selftest/selftest.h"
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include <charconv>
-#include <nlohmann/json.hpp>
 
 #include "apps/cli/inputs.h"
 #include "apps/cli/text.h"

@@ -1,9 +1,9 @@
 #include "apps/cli/text.h"
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 namespace poise {
 namespace {

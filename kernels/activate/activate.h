@@ -1,8 +1,7 @@
 #pragma once
 
-#include "kernels/formulas/elementary.h"
+#include "kernels/formulas/dropout.h"
 #include "kernels/row_program.h"
-#include "runtime/random.h"
 
 namespace poise {
 
@@ -20,13 +19,10 @@ struct Activate {
 
   template <class Team>
   POISE_ROW void operator()(Team team, int64_t row) const {
-    // Philox for each element would cost as much as the layer's product, so it seeds a hash of the column.
-    const uint32_t seed = random_words(key, row).word[0];
+    const Dropout mask(random_words(key, row).word[0], dropout);
     const float floor = relu ? 0 : -HUGE_VALF;
-    const float scale = 1 / (1 - dropout);
-    team.each(values.columns, [&, out = values.row(row)](int at) {
-      out[at] = pick(to_unit(mix_bits(seed + at)) >= dropout, scale * greater(out[at], floor), 0);
-    });
+    team.each(values.columns,
+              [&, out = values.row(row)](int at) { out[at] = mask.factor(at) * greater(out[at], floor); });
   }
 };
 

@@ -2,19 +2,9 @@
 // this size. Rows are padded and aligned, as in Matrix.
 #pragma once
 
-#include "runtime/view.h"
+#include "kernels/strided.h"
 
 namespace poise {
-
-// The left operand of a product. Its elements are broadcast, so any layout will do.
-struct Strided {
-  const float* data = nullptr;
-  int64_t row_step = 0;
-  int64_t column_step = 0;
-};
-
-POISE_INLINE Strided as_is(Matrix<const float> matrix) { return {matrix.data, matrix.stride, 1}; }
-POISE_INLINE Strided transposed(Matrix<const float> matrix) { return {matrix.data, 1, matrix.stride}; }
 
 // result = left * right and result += left * right, where left is [result.rows, right.rows].
 void multiply(Strided left, Matrix<const float> right, Matrix<float> result);

@@ -41,4 +41,10 @@ POISE_INLINE float geo_score(float user_slope, float place_slope, float shared_s
   return (user_slope + place_slope + shared_slope) * distance;
 }
 
+// Through the earth, which is within 1% of the great circle up to 3,000 km, and keeps its order beyond.
+POISE_INLINE float squared_chord_km(Point from, Point to, float unknown_km) {
+  const float chord = squared_chord(from, to);
+  return pick(chord < 0, unknown_km * unknown_km, chord * static_cast<float>(kEarthRadiusKm * kEarthRadiusKm));
+}
+
 }  // namespace poise

@@ -13,12 +13,14 @@ struct OptimiserStep {
   bool adam = true;
   float rate = 0;  // for Adam, with both bias corrections folded in
   float l2 = 0;
+  float kept = 1;  // the share of a weight that decoupled decay leaves
 
   // `step` counts from 1.
-  static OptimiserStep make(bool adam, double rate, double l2, int64_t step) {
+  static OptimiserStep make(bool adam, double rate, double l2, int64_t step, double decay = 0) {
     const auto exponent = static_cast<double>(step);
     const double correction = std::sqrt(1 - std::pow(kSecondDecay, exponent)) / (1 - std::pow(kFirstDecay, exponent));
-    return {adam, static_cast<float>(adam ? rate * correction : rate), static_cast<float>(l2)};
+    return {adam, static_cast<float>(adam ? rate * correction : rate), static_cast<float>(l2),
+            static_cast<float>(1 - rate * decay)};
   }
 
   // Returns the new weight.
@@ -27,7 +29,7 @@ struct OptimiserStep {
     first = kFirstDecay * first + (1 - kFirstDecay) * gradient;
     second = kSecondDecay * second + (1 - kSecondDecay) * gradient * gradient;
     const float adaptive = first / (sqrtf(second) + kEpsilon);
-    return weight - rate * pick(adam, adaptive, gradient);
+    return kept * weight - rate * pick(adam, adaptive, gradient);
   }
 };
 

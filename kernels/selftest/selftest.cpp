@@ -50,7 +50,11 @@ constexpr Op kOps[] = {{"sample_negatives", check_sample_negatives},
                        {"layer_attention", check_layer_attention},
                        {"power_law_attention", check_power_law_attention},
                        {"output_loss", check_output_loss},
-                       {"update_dense", check_update_dense}};
+                       {"update_dense", check_update_dense},
+                       {"history_features", check_history_features},
+                       {"sample_nearby", check_sample_nearby},
+                       {"habit_loss", check_habit_loss},
+                       {"habit_scores", check_habit_scores}};
 
 }  // namespace
 

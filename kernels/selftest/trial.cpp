@@ -151,4 +151,17 @@ void Trial::report(const std::string& what, double error, double tolerance) {
   }
 }
 
+Point point_in_town(Random& random) {
+  if (random.below(7) == 0) return {};
+  const double latitude = random.uniform(0.7, 0.705);
+  const double longitude = random.uniform(-1.3, -1.295);
+  return {static_cast<float>(std::cos(latitude) * std::cos(longitude)),
+          static_cast<float>(std::cos(latitude) * std::sin(longitude)), static_cast<float>(std::sin(latitude)), 1};
+}
+
+double chord_km(Point from, Point to, double unknown) {
+  if (from.known == 0 || to.known == 0) return unknown;
+  return 6371.0088 * std::hypot(double{from.x} - to.x, double{from.y} - to.y, double{from.z} - to.z);
+}
+
 }  // namespace poise

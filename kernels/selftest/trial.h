@@ -94,6 +94,10 @@ class Trial {
   std::vector<Finding> findings_;
 };
 
+// Within some 30 km of each other; one in seven is unknown.
+Point point_in_town(Random& random);
+double chord_km(Point from, Point to, double unknown);
+
 // Each is defined in its op's reference.cpp.
 void check_sample_negatives(Trial& trial);
 void check_history_mean(Trial& trial);
@@ -118,5 +122,9 @@ void check_layer_attention(Trial& trial);
 void check_power_law_attention(Trial& trial);
 void check_output_loss(Trial& trial);
 void check_update_dense(Trial& trial);
+void check_history_features(Trial& trial);
+void check_sample_nearby(Trial& trial);
+void check_habit_loss(Trial& trial);
+void check_habit_scores(Trial& trial);
 
 }  // namespace poise

@@ -43,7 +43,7 @@ POISE_VECTORISED void select_row(const TopK op, Shortlist list, int64_t row) {
   for (int64_t entry = entries.begin; entry < entries.end; ++entry) {
     const ScoredPlace known{scores[op.histories.values[entry]], op.histories.values[entry]};
     faults |= is_finite(known.score) ? 0 : 1;
-    if (!op.new_only && known.precedes(list.threshold())) list.add(known);
+    if (!op.new_only && known.precedes(list.threshold()) && op.filter.passes(row, known.place)) list.add(known);
     scores[known.place] = TopK::kTaken;
   }
   for (int32_t first = 0; first < op.scores.columns; first += kBlock) {

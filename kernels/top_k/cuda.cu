@@ -95,7 +95,7 @@ __global__ void __launch_bounds__(kThreads, 8) top_k_kernel(const TopK op, int c
       const int32_t place = op.histories.values[first + thread_index()];
       const ScoredPlace known{scores[place], place};
       fault |= !is_finite(known.score);
-      if (!op.new_only && list.wants(known)) list.add(known);
+      if (!op.new_only && list.wants(known) && op.filter.passes(row, place)) list.add(known);
       scores[place] = TopK::kTaken;
     }
     list.end_round();

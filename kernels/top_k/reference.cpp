@@ -5,9 +5,35 @@
 
 namespace poise {
 
+namespace {
+
+// A quarter of the places are excluded, and about half of the rest are too far.
+struct HostFilter {
+  static constexpr double kMostKm = 15;
+  std::vector<uint8_t> excluded;
+  std::vector<Point> locations;
+  std::vector<Point> centres;
+  PlaceFilter device;
+
+  explicit HostFilter(Trial& trial)
+      : excluded(trial.sizes.places), locations(trial.sizes.places), centres(trial.sizes.users + 1) {
+    for (uint8_t& flag : excluded) flag = trial.random.below(4) == 0 ? 1 : 0;
+    for (Point& point : locations) point = point_in_town(trial.random);
+    for (Point& point : centres) point = point_in_town(trial.random);
+    device = {trial.upload(excluded).data, trial.upload(locations).data, trial.upload(centres).data,
+              static_cast<float>(std::pow(kMostKm / kEarthRadiusKm, 2))};
+  }
+  bool passes(int64_t row, int32_t place) const {
+    return excluded[place] == 0 && chord_km(centres[row], locations[place], INFINITY) <= kMostKm;
+  }
+};
+
+}  // namespace
+
 void check_top_k(Trial& trial) {
+  const HostFilter filter(trial);
   const CaseSizes& sizes = trial.sizes;
-  for (const bool new_only : {false, true}) {
+  for (const auto& [new_only, filtered] : {std::pair{false, false}, {true, false}, {false, true}}) {
     // The second list is short, so that a long row has its shortlist cut many times.
     const int k = new_only ? std::min(sizes.k, 7) : sizes.k;
     const int faulty_row = sizes.users;
@@ -32,7 +58,8 @@ void check_top_k(Trial& trial) {
                           trial.upload(opens_at),
                           new_only,
                           {out.data, scores.rows, k, k},
-                          faults});
+                          faults,
+                          filtered ? filter.device : PlaceFilter{}});
 
     const std::vector<ScoredPlace> best = trial.stream.download(out);
     const std::vector<int32_t> flags = trial.stream.download(faults);
@@ -41,6 +68,7 @@ void check_top_k(Trial& trial) {
       const std::set<int32_t> known(histories[row].begin(), histories[row].end());
       std::vector<std::pair<double, int32_t>> expected;
       for (int32_t place = 0; place < sizes.places; ++place) {
+        if (filtered && !filter.passes(row, place)) continue;
         if (known.contains(place) ? !new_only : opens_at[place] < times[row])
           expected.emplace_back(-scores(row, place), place);
       }

@@ -19,8 +19,7 @@ void check_update_dense(Trial& trial) {
     for (int step = 1; step <= 2; ++step) {
       const Table gradients = trial.uniform(size, 1, -1, 1);
       op.gradients = trial.upload_column(gradients);
-      op.step = OptimiserStep::make(adam, kRate, 0, step);
-      op.kept = 1 - kRate * kDecay;
+      op.step = OptimiserStep::make(adam, kRate, 0, step, kDecay);
       op.clip = step == 1 ? 0.5F : 1e6F;
       trial.stream.run(op);
       const double scale = std::min(1.0, op.clip / std::sqrt(gradients.dot(gradients)));

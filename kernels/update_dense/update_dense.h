@@ -18,7 +18,7 @@ struct UpdateDense {
   float* first_moments = nullptr;
   float* second_moments = nullptr;
   OptimiserStep step;
-  float kept = 1;  // the share of a weight that decay leaves
+
   float clip = HUGE_VALF;
 
   void on_cpu(Stream& stream) const;
@@ -63,14 +63,14 @@ struct StepTensor {
   float* first_moments;
   float* second_moments;
   OptimiserStep step;
-  float kept;
+
   const float* scale;
 
   template <class Team>
   POISE_ROW void operator()(Team team, int64_t chunk) const {
     const int64_t start = chunk * UpdateDense::kChunk;
     team.each(UpdateDense::length_of(chunk, weights.size), [&, factor = *scale](int at) {
-      weights[start + at] = step(kept * weights[start + at], factor * gradients[start + at], first_moments[start + at],
+      weights[start + at] = step(weights[start + at], factor * gradients[start + at], first_moments[start + at],
                                  second_moments[start + at]);
       gradients[start + at] = 0;
     });
@@ -88,7 +88,7 @@ void UpdateDense::run_passes(Stream& stream, const Run& run) const {
   int64_t start = 0;
   for (const View<float> weights : tensors) {
     run(ceil_div(weights.size, kChunk),
-        StepTensor{weights, gradients.data + start, first_moments + start, second_moments + start, step, kept, scale});
+        StepTensor{weights, gradients.data + start, first_moments + start, second_moments + start, step, scale});
     start += weights.size;
   }
 }

@@ -35,13 +35,13 @@ class Asppa final : public Model {
     std::vector<float>& new_output_row = parameters().back().new_row;
     new_output_row.resize(padded(network_.architecture.hidden));
     new_output_row.push_back(kNewPlaceOffset);
-    for (const Place& place : census.places) points_.push_back(place.location.point());
+    points_ = census.points();
   }
 
   Reads reads() const override { return Reads::kCheckinsAndTime; }
 
-  std::unique_ptr<Learner> make_learner(const Log& training, uint64_t seed) override {
-    return make_asppa_learner(network_, points_, settings_, training, seed);
+  std::unique_ptr<Learner> make_learner(const Log& training, const Task& task) override {
+    return make_asppa_learner(network_, points_, settings_, training, task.seed);
   }
 
   void score(const ScoreRequest& request) override {
@@ -54,8 +54,7 @@ class Asppa final : public Model {
       const Pass pass(network_, batches[index]);
       const Span rows = windows.batches[index].queries;
       if (request.tile.sampled()) {
-        stream.run(
-            DotScores{pass.features(), output, {request.tile.scores.slice(rows), request.tile.candidates.slice(rows)}});
+        stream.run(DotScores{pass.features(), output, request.tile.slice(rows)});
       } else {
         stream.run(MatMul{
             {pass.features()}, {output, true}, request.tile.scores.slice(rows), network_.architecture.precision});
@@ -125,13 +124,15 @@ Windows scoring_windows(const Log& log, const std::vector<Point>& points, std::s
   Windows windows;
   for (auto first = contexts.begin(); first != contexts.end();) {
     Span window = window_of(first->history);
-    auto end = first;
-    for (; end != contexts.end() && window_of(end->history).begin == window.begin; ++end)
+    auto end = first + 1;
+    // A query from elsewhere changes its last token, so it shares no window.
+    for (; end != contexts.end() && !first->near && !end->near && window_of(end->history).begin == window.begin; ++end)
       window.end = std::max(window.end, end->history.end);
     if (windows.open_tokens() + window.size() > kScoredTokens) windows.close_batch();
     windows.add_window(log.slice(window), points);
+    if (first->near && !window.empty()) windows.tokens.back().location = *first->near;
     for (; first != end; ++first)
-      windows.add_query({static_cast<int>(first->history.end - window.begin) - 1, first->user, first->local_time});
+      windows.add_query({static_cast<int>(first->history.end - window.begin) - 1, first->user, first->local_time()});
   }
   windows.close_batch();
   return windows;

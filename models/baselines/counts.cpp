@@ -14,7 +14,7 @@ class CountModel final : public Model {
       : stream_(stream), priors_(stream, priors), counts_visits_(counts_visits) {}
 
   Reads reads() const override { return counts_visits_ ? Reads::kCheckins : Reads::kDistinctPlaces; }
-  std::unique_ptr<Learner> make_learner(const Log& /*training*/, uint64_t /*seed*/) override { return nullptr; }
+  std::unique_ptr<Learner> make_learner(const Log& /*training*/, const Task& /*task*/) override { return nullptr; }
 
   void score(const ScoreRequest& request) override {
     std::vector<int32_t> rows(request.contexts.size());

@@ -12,7 +12,6 @@
 namespace poise {
 namespace {
 
-using Fields = std::vector<std::string_view>;
 using Choices = std::array<std::string, kRoleCount>;
 
 constexpr int kMostTitleLines = 30;
@@ -230,7 +229,7 @@ Layout detect_layout(std::string_view text, std::string_view choice_text, const 
   }
   const char newline =
       text.find('\n') == std::string_view::npos && text.find('\r') != std::string_view::npos ? '\r' : '\n';
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
   std::optional<Reading> best;
   std::array<size_t, 256> widest_above{};  // per separator: a broken first row must not pass for a title
   size_t start = text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;

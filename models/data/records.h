@@ -9,6 +9,9 @@
 
 namespace poise {
 
+using Fields = std::vector<std::string_view>;
+
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr size_t kLongestRecord = size_t{1} << 20;
 
 // Quoting follows RFC 4180, except between tabs, where quotes are removed only if they enclose a whole field.

@@ -30,8 +30,6 @@ class alignas(64) RowParser {
   std::array<std::string, 4> date_examples;  // by Stamp::Order: the first stamp of that kind
 
  private:
-  using Fields = std::vector<std::string_view>;
-
   Row parse_row(const Fields& fields);
   int32_t intern(Interner& names, std::string_view name, Role role) const;
   Stamp read_stamp(const Fields& fields);

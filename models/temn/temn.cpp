@@ -46,8 +46,8 @@ class Temn final : public Model {
 
   Reads reads() const override { return weights_.by_run ? Reads::kCheckins : Reads::kDistinctPlaces; }
 
-  std::unique_ptr<Learner> make_learner(const Log& training, uint64_t seed) override {
-    return make_temn_learner(stream_, weights_, settings_, training, seed);
+  std::unique_ptr<Learner> make_learner(const Log& training, const Task& task) override {
+    return make_temn_learner(stream_, weights_, settings_, training, task.seed);
   }
 
   void score(const ScoreRequest& request) override {
@@ -64,7 +64,7 @@ class Temn final : public Model {
         if (!is_new_[place]) remembered.values.push_back(place);
       }
       remembered.close_list();
-      centres.push_back(centre.point());
+      centres.push_back(request.contexts[row].near.value_or(centre.point()));
       users.push_back(request.contexts[row].user);
       if (remembered[row].empty()) cold_rows.push_back(row);
     }

@@ -50,8 +50,8 @@ class TopicModel final : public Model {
 
   Reads reads() const override { return settings_.slots > 1 ? Reads::kCheckinsAndTime : Reads::kCheckins; }
 
-  std::unique_ptr<Learner> make_learner(const Log& training, uint64_t seed) override {
-    return std::make_unique<TopicLearner>(stream_, training, settings_, seed, tables_);
+  std::unique_ptr<Learner> make_learner(const Log& training, const Task& task) override {
+    return std::make_unique<TopicLearner>(stream_, training, settings_, task.seed, tables_);
   }
 
   void score(const ScoreRequest& request) override {
@@ -60,7 +60,7 @@ class TopicModel final : public Model {
     PackedLists queries;  // contexts that differ in time alone share one history
     for (size_t row = 0; row < request.contexts.size(); ++row) {
       const Context& context = request.contexts[row];
-      queries.values.push_back(context.local_time ? settings_.slot_of(*context.local_time) : -1);
+      queries.values.push_back(context.local_time() ? settings_.slot_of(*context.local_time()) : -1);
       if (row + 1 < request.contexts.size() && request.contexts[row + 1].history == context.history) continue;
       const Span latest{std::max(context.history.begin, context.history.end - kFoldInCheckins), context.history.end};
       for (const Checkin& checkin : request.log.slice(latest)) {

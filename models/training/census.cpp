@@ -1,5 +1,8 @@
 #include "models/training/census.h"
 
+#include <algorithm>
+#include <set>
+
 namespace poise {
 
 Census::Census(const Log& training, std::vector<std::string> dropped)
@@ -9,12 +12,26 @@ Census::Census(const Log& training, std::vector<std::string> dropped)
       is_new(places.size()),
       dropped_places(std::move(dropped)),
       users(training.users) {
+  list_categories();
   for (int32_t user = 0; user < user_count(); ++user) {
     const Span span = training.span_of(user);
     const Checkin last = span.empty() ? Checkin{.time = kNever} : training.checkins[span.end - 1];
     last_times.push_back(last.time);
     last_places.push_back(last.place);
   }
+}
+
+std::vector<Point> Census::points() const {
+  std::vector<Point> all(places.size());
+  std::ranges::transform(places, all.begin(), [](const Place& place) { return place.location.point(); });
+  return all;
+}
+
+void Census::list_categories() {
+  std::set<std::string_view> names;
+  for (const Place& place : places) names.insert(place.category);
+  names.erase("");
+  categories = {names.begin(), names.end()};
 }
 
 std::vector<int32_t> Census::share_places_with(Log& log) {

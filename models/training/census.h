@@ -18,6 +18,8 @@ struct Census {
   std::vector<bool> is_new;                 // per place: added after training, so that its parameters mean nothing
   std::vector<std::string> dropped_places;  // sorted IDs that the protocol filtered out
 
+  std::vector<std::string> categories;  // sorted; those of the places that training knew
+
   std::vector<std::string> users;
   std::vector<Instant> last_times;   // per user, of the last training check-in, or kNever
   std::vector<int32_t> last_places;  // per user
@@ -27,6 +29,9 @@ struct Census {
 
   int32_t place_count() const { return static_cast<int32_t>(places.size()); }
   int32_t user_count() const { return static_cast<int32_t>(users.size()); }
+
+  std::vector<Point> points() const;  // of the places
+  void list_categories();
 
   // Gives the census and `log` one list of places, the union of both. Returns the new index of each former place.
   std::vector<int32_t> share_places_with(Log& log);

@@ -30,7 +30,7 @@ DenseOptimiser::DenseOptimiser(Stream& stream, const Settings& settings, std::sp
 
 void DenseOptimiser::step() {
   stream_.run(UpdateDense{tensors_, all_gradients_.view(), first_moments_.view().data, second_moments_.view().data,
-                          OptimiserStep::make(adam_, rate_, 0, ++steps_), 1 - rate_ * decay_, clip_});
+                          OptimiserStep::make(adam_, rate_, 0, ++steps_, decay_), clip_});
 }
 
 }  // namespace poise

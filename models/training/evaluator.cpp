@@ -41,6 +41,7 @@ std::vector<QueryRank> Evaluator::rank(const TrainedModel& trained, std::span<co
       out->among_all = found.among_all;
       (out++)->among_new = found.among_new;
     }
+    scorer.begin_tile();
     answers.clear();
     candidates.clear();
   };

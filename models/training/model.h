@@ -18,7 +18,11 @@ namespace poise {
 struct Context {
   int32_t user = -1;  // in the model's census, or -1
   Span history;       // in the request's log
-  std::optional<Instant> local_time;
+  std::optional<Instant> time;
+  int offset = 0;             // of its local time, in minutes
+  std::optional<Point> near;  // stands in for the last check-in's location
+
+  std::optional<Instant> local_time() const { return time ? std::optional(*time + offset * kMinute) : std::nullopt; }
 };
 
 // Everything in scratch memory lasts until the request is answered.
@@ -29,6 +33,15 @@ struct ScoreRequest {
   Lists staged_visited;
   const std::vector<int32_t>& visit_counts;  // beside visited.values
   ScoreTile tile;
+  std::optional<size_t> muted_reason;  // one of Model::reasons() to leave out
+};
+
+// What a model is trained for.
+struct Task {
+  uint64_t seed = 0;
+  int epochs = 1;  // at most
+  bool query_time = true;
+  bool new_only = false;
 };
 
 // One training run. It sees the training part and nothing else.
@@ -65,8 +78,13 @@ class Model {
   virtual ~Model() = default;
   virtual Reads reads() const = 0;
   // Null for a model that the census alone defines.
-  virtual std::unique_ptr<Learner> make_learner(const Log& training, uint64_t seed) = 0;
+  virtual std::unique_ptr<Learner> make_learner(const Log& training, const Task& task) = 0;
+  // Called between a change of the parameters and the next scores.
+  virtual void prepare() {}
   virtual void score(const ScoreRequest& request) = 0;
+
+  // The parts of a score that can be told apart.
+  virtual std::vector<std::string> reasons() const { return {}; }
 
   std::deque<Parameter>& parameters() { return parameters_; }
 

@@ -1,7 +1,6 @@
 #include "models/training/model_file.h"
 
 #include <fmt/core.h>
-
 #include <nlohmann/json.hpp>
 
 #include "models/data/protocol.h"
@@ -96,6 +95,7 @@ Census get_census(const Safetensors& file) {
   census.checkins = file.get<int32_t>("places.checkins", {places});
   census.visitors = file.get<int32_t>("places.visitors", {places});
   census.is_new.resize(places);
+  census.list_categories();
   census.dropped_places = get_ids(file, "places.dropped");
   census.users = get_ids(file, "users.ids");
   census.last_times = file.get<Instant>("users.last_times", {census.user_count()});

@@ -1,8 +1,9 @@
 // The model file; docs/model-file.md gives its format.
 #pragma once
 
-#include <filesystem>
 #include <nlohmann/json_fwd.hpp>
+
+#include <filesystem>
 
 #include "models/training/trained_model.h"
 #include "runtime/safetensors.h"

@@ -9,10 +9,8 @@ std::vector<Setting> Optimiser::settings() {
 }
 
 Optimiser::Optimiser(Stream& stream, const Settings& settings)
-    : stream_(stream),
-      adam_(settings.text("optimiser") == "adam"),
-      rate_(settings.number("learning_rate")),
-      l2_(settings.number("l2")) {}
+    : Optimiser(stream,
+                {settings.text("optimiser") == "adam", settings.number("learning_rate"), settings.number("l2")}) {}
 
 RowSums* Optimiser::train(Matrix<float> weights, bool unit_ball) {
   const auto zeros = [&] { return Tensor<float>(stream_, weights.rows, weights.columns, weights.stride); };
@@ -22,6 +20,14 @@ RowSums* Optimiser::train(Matrix<float> weights, bool unit_ball) {
   return &state.gradients;
 }
 
-void Optimiser::step() { stream_.run(UpdateRows{tables_, OptimiserStep::make(adam_, rate_, l2_, ++steps_)}); }
+void Optimiser::step(double share_of_rate) {
+  stream_.run(UpdateRows{tables_, OptimiserStep::make(options_.adam, options_.rate * share_of_rate, options_.l2,
+                                                      ++steps_, options_.decay)});
+}
+
+double one_cycle(double progress) {
+  constexpr double kRise = 0.1;
+  return std::min(progress / kRise, (1 - progress) / (1 - kRise));
+}
 
 }  // namespace poise

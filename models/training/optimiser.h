@@ -12,12 +12,20 @@ class Optimiser {
  public:
   static std::vector<Setting> settings();
 
+  struct Options {
+    bool adam = true;
+    float rate = 0;
+    float l2 = 0;
+    float decay = 0;  // decoupled
+  };
+
+  Optimiser(Stream& stream, Options options) : stream_(stream), options_(options) {}
   Optimiser(Stream& stream, const Settings& settings);
 
   // Puts a table under training, and returns where its gradients go.
   RowSums* train(Matrix<float> weights, bool unit_ball = false);
 
-  void step();
+  void step(double share_of_rate = 1);
 
  private:
   struct State {
@@ -27,12 +35,13 @@ class Optimiser {
   };
 
   Stream& stream_;
-  bool adam_;
-  float rate_;
-  float l2_;
+  Options options_;
   int64_t steps_ = 0;
   std::deque<State> states_;
   std::vector<TrainedTable> tables_;
 };
+
+// The share of the peak rate at this share of training: a short rise, then a fall to zero.
+double one_cycle(double progress);
 
 }  // namespace poise

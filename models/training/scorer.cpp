@@ -21,6 +21,7 @@ Scorer::Scorer(Stream& stream, const TrainedModel& trained, const Log& log, cons
       most_rows_(
           std::clamp((stream.device().is_cuda() ? kGpuTileCells : kCpuTileCells) / columns, kFewestRows, kMostRows)),
       visits_(log) {
+  model_.prepare();
   const std::vector<std::string>& known = trained.census.users;
   size_t next = 0;  // both lists are sorted
   for (const std::string& user : log.users) {
@@ -34,16 +35,18 @@ int query_offset(const Log& log, const TimeZone& zone, Instant time, Span histor
   return history.empty() ? 0 : log.checkins[history.end - 1].offset;
 }
 
-bool Scorer::look_at(int32_t user, Span history, std::optional<Instant> time) {
+bool Scorer::look_at(int32_t user, Span history, std::optional<Instant> time, std::optional<Point> near) {
   visits_.move_to(history);
   current_user_ = user;
-  current_ = {census_user(user), history};
+  current_ = {.user = census_user(user), .history = history, .near = near};
   const Model::Reads reads = model_.reads();
-  if (time && reads == Model::Reads::kCheckinsAndTime)
-    current_.local_time = *time + offset_at(*time, history) * kMinute;
+  if (time && reads == Model::Reads::kCheckinsAndTime) {
+    current_.time = time;
+    current_.offset = offset_at(*time, history);
+  }
   if (contexts_.empty() || user != last_row_user_) return false;
   const Context& last = contexts_.back();
-  if (last.history.begin != history.begin || last.local_time != current_.local_time) return false;
+  if (last.history.begin != history.begin || last.time != current_.time || last.near || near) return false;
   return reads == Model::Reads::kDistinctPlaces ? visited_[rows() - 1].size() == visits_.places().size()
                                                 : last.history == history;
 }
@@ -57,13 +60,17 @@ void Scorer::add_row() {
 
 bool Scorer::full() const { return rows() >= most_rows_ || visited_.values.size() >= kMostVisits; }
 
-Scorer::Scored Scorer::score(Matrix<const int32_t> candidates) {
-  const Scored scored{{stream_.scratch<float>(rows(), columns_), candidates}, visited_.stage(stream_)};
-  model_.score({log_, contexts_, visited_, scored.visited, visit_counts_, scored.tile});
+Scorer::Scored Scorer::score(Matrix<const int32_t> candidates, std::optional<size_t> muted_reason) {
+  const int columns = candidates.data != nullptr ? candidates.columns : columns_;
+  const Scored scored{{stream_.scratch<float>(rows(), columns), candidates}, visited_.stage(stream_)};
+  model_.score({log_, contexts_, visited_, scored.visited, visit_counts_, scored.tile, muted_reason});
+  return scored;
+}
+
+void Scorer::begin_tile() {
   contexts_.clear();
   visited_.clear();
   visit_counts_.clear();
-  return scored;
 }
 
 }  // namespace poise

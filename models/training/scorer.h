@@ -18,7 +18,7 @@ class Scorer {
   int offset_at(Instant time, Span history) const { return query_offset(log_, zone_, time, history); }
 
   // Makes this the current query, and says whether the tile's last row answers it too. `user` is in the log, or -1.
-  bool look_at(int32_t user, Span history, std::optional<Instant> time);
+  bool look_at(int32_t user, Span history, std::optional<Instant> time, std::optional<Point> near = {});
   bool has_visited(int32_t place) const { return visits_.contains(place); }
 
   // Adds a row for the current query.
@@ -30,8 +30,9 @@ class Scorer {
     ScoreTile tile;
     Lists visited;
   };
-  // Scores the rows, into the stream's scratch memory, and begins the next tile.
-  Scored score(Matrix<const int32_t> candidates = {});
+  // Scores the rows, into the stream's scratch memory.
+  Scored score(Matrix<const int32_t> candidates = {}, std::optional<size_t> muted_reason = {});
+  void begin_tile();
 
   int32_t census_user(int32_t user) const { return user < 0 ? -1 : census_users_[user]; }
 

@@ -25,6 +25,10 @@ std::vector<Query> watched_queries(const std::vector<Query>& queries, size_t mos
   return sample;
 }
 
+int planned_epochs(const ModelCard& card, const TrainOptions& options) {
+  return options.epochs.value_or(card.settings.has("max_epochs") ? card.settings.integer("max_epochs") : 1);
+}
+
 [[noreturn]] void diverged(int epoch) {
   throw Error(fmt::format("training diverged in epoch {}; try a smaller --set learning_rate=...", epoch));
 }
@@ -33,11 +37,12 @@ std::vector<Query> watched_queries(const std::vector<Query>& queries, size_t mos
 class Run {
  public:
   Run(Stream& stream, const ModelKind& kind, ModelCard card, const Log& training,
-      const std::vector<std::string>& dropped)
+      const std::vector<std::string>& dropped, int epochs)
       : trained{std::move(card), Census(training, dropped)}, checkins_(std::ssize(training.checkins)) {
     if (training.checkins.empty()) throw InputError("the training part is empty; there are too few check-ins to split");
     trained.model = kind.make(stream, trained.census, trained.card.settings);
-    learner_ = trained.model->make_learner(training, trained.card.seed);
+    learner_ = trained.model->make_learner(training,
+                                           {trained.card.seed, epochs, trained.card.query_time, trained.card.new_only});
   }
 
   bool learns() const { return learner_ != nullptr; }
@@ -86,14 +91,14 @@ TrainedModel train(Stream& stream, const ModelKind& kind, ModelCard start, const
                    const Evaluator& evaluator, const TrainOptions& options, TrainSeconds& seconds) {
   const Stopwatch total;
   double validating = 0;
-  Run run(stream, kind, std::move(start), training_part(split.log), split.dropped_places);
+  const int planned = planned_epochs(start, options);
+  Run run(stream, kind, std::move(start), training_part(split.log), split.dropped_places, planned);
   ModelCard& card = run.trained.card;
   const bool stops_early = card.settings.has("patience");
-  const int most_epochs =
-      run.learns() ? options.epochs.value_or(stops_early ? card.settings.integer("max_epochs") : 1) : 0;
+  const int most_epochs = run.learns() ? planned : 0;
   const std::vector<Query> watched = watched_queries(
       split.validation, evaluator.sampled() ? kMostWatchedSampled : kMostWatchedInFull, card.split_seed);
-  if (watched.empty() && most_epochs > 1 && !options.epochs) {
+  if (watched.empty() && stops_early && most_epochs > 1 && !options.epochs) {
     throw InputError("there are no validation queries to stop on; give --epochs N or more data");
   }
 
@@ -131,7 +136,7 @@ TrainedModel train(Stream& stream, const ModelKind& kind, ModelCard start, const
 TrainedModel retrain_on_all(Stream& stream, const ModelKind& kind, const ModelCard& card, const Split& split,
                             const TrainOptions& options, TrainSeconds& seconds) {
   const Stopwatch total;
-  Run run(stream, kind, card, split.log, split.dropped_places);
+  Run run(stream, kind, card, split.log, split.dropped_places, planned_epochs(card, options));
   run.trained.card.final = true;
   for (int epoch = 0; epoch < card.best_epoch; ++epoch) {
     EpochReport report = run.run_epoch();

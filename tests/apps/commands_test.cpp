@@ -1,58 +1,12 @@
 #include <fmt/core.h>
-
 #include <nlohmann/json.hpp>
+
 #include <sstream>
 
-#include "apps/cli/command_line.h"
-#include "apps/cli/text.h"
-#include "tests/support/fixtures.h"
+#include "tests/apps/running.h"
 
 namespace poise {
 namespace {
-
-using doctest::Contains;
-
-struct Outcome {
-  int status;
-  std::string out;
-  std::string err;
-
-  Json json() const { return Json::parse(out); }
-};
-
-Outcome poise(std::vector<std::string> arguments, bool terminal = false) {
-  if (std::ranges::count(arguments, "--device") == 0) arguments.insert(arguments.end(), {"--device", "cpu"});
-  std::ostringstream out;
-  std::ostringstream err;
-  const int status = run_command_line(arguments, {out, err, terminal, terminal});
-  return {status, out.str(), err.str()};
-}
-
-void check_fails(std::vector<std::string> arguments, int status, const char* cause) {
-  arguments.emplace_back("--quiet");
-  const Outcome outcome = poise(arguments);
-  CHECK(outcome.status == status);
-  CHECK(outcome.err.c_str() == Contains(cause));
-  CHECK(std::ranges::count(outcome.err, '\n') == 1);
-  CHECK(outcome.out.empty());
-}
-
-std::vector<std::string> places_in(const Outcome& outcome) {
-  std::vector<std::string> places;
-  const Json json = outcome.json();
-  for (const Json& row : json["recommendations"]) places.push_back(row["place"]);
-  return places;
-}
-
-struct City {
-  Folder folder;
-  std::string data = folder.path("city.csv");
-  std::string model = folder.path("model.safetensors");
-
-  City() {
-    REQUIRE(poise({"synth", "--checkins", "4000", "--users", "50", "--places", "150", "--out", data}).status == 0);
-  }
-};
 
 // Three people go to the cafe; only Ann goes to her home, and only Bo to a place whose ID is a formula.
 struct Village {
@@ -79,12 +33,10 @@ struct Village {
   }
 };
 
-using Names = std::vector<std::string>;
-
 TEST_SUITE("apps") {
   TEST_CASE_FIXTURE(City, "train, evaluate and inspect tell one story") {
-    const Json trained = poise({"train", data, "--protocol", "temn", "--epochs", "3", "--split-seed", "4",
-                                "--hide-query-time", "--out", model, "--json"})
+    const Json trained = poise({"train", data, "--model", "temn", "--protocol", "temn", "--epochs", "3", "--split-seed",
+                                "4", "--hide-query-time", "--out", model, "--json"})
                              .json();
     CHECK(trained["model"] == "temn");
     CHECK(trained["epochs"] == 3);
@@ -119,7 +71,7 @@ TEST_SUITE("apps") {
   }
 
   TEST_CASE_FIXTURE(City, "new users and places are answered, and leave the scores of known ones alone") {
-    for (const char* name : {"temn", "temn-sequential", "tlda", "asppa"}) {
+    for (const char* name : {"habit", "temn", "temn-sequential", "tlda", "asppa"}) {
       poise({"train", data, "--model", name, "--epochs", "2", "--out", model});
       const std::string newer = folder.write(
           "newer.csv",
@@ -195,15 +147,15 @@ TEST_SUITE("apps") {
     train_fails({folder.write("empty.csv", "")}, 2, "empty");
     train_fails({folder.write("one.csv", "user,place,time\nu,p,2012-01-01\n")}, 2, "no queries");
     train_fails({folder.path("one.csv"), "--protocol", "asppa"}, 2, "passes the filter");
-    train_fails({data, "--model", "tenm"}, 2, "choose from temn, ");
+    train_fails({data, "--model", "tenm"}, 2, "choose from habit, ");
     train_fails({data, "--set", "dims=3"}, 2, "choose from dim, ");
     train_fails({data, "--set", "dim=0"}, 2, "from 1 to 512");
     train_fails({data, "--epochs", "-1"}, 2, "--epochs takes");
     train_fails({data, "--frobnicate"}, 2, "--help");
     train_fails({data, "--device", "cuda:9"}, 2, kWithCuda ? "no GPU 9" : "no CUDA");
     for (const Device device : test_devices()) {
-      train_fails({data, "--device", device.name(), "--set", "sweeps=1", "--set", "dim=4", "--set", "batch=300",
-                   "--set", "optimiser=sgd", "--set", "learning_rate=1e6"},
+      train_fails({data, "--model", "temn", "--device", device.name(), "--set", "sweeps=1", "--set", "dim=4", "--set",
+                   "batch=300", "--set", "optimiser=sgd", "--set", "learning_rate=1e6"},
                   1, "diverged");
     }
     check_fails({"train", data, "--out", data}, 2, "input");

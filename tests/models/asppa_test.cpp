@@ -1,6 +1,7 @@
+#include "models/asppa/asppa.h"
+
 #include <fmt/core.h>
 
-#include "models/asppa/asppa.h"
 #include "models/asppa/learner.h"
 #include "models/catalogue.h"
 #include "models/data/city.h"

@@ -115,7 +115,7 @@ TEST_SUITE("models") {
       const std::vector<QueryRank> ranks = Evaluator(stream, split.log, trained.card).rank(trained, split.test);
       for (const bool new_only : {false, true}) {
         size_t answered = 0;
-        recommend(stream, trained, split.log, questions, {1000, new_only, 0}, [&](const Recommendation& list) {
+        Recommender(stream, trained, split.log, {1000, new_only, 0}).answer(questions, [&](const Recommendation& list) {
           const QueryRank rank = ranks[answered++];
           const auto found = std::ranges::find(list.places, split.log.checkins[split.test[list.question].answer].place,
                                                &ScoredPlace::place);

@@ -1,8 +1,7 @@
-#include "tests/simt/primitives.h"
-
 #include "kernels/cuda/block.cuh"
 #include "kernels/cuda/launch.cuh"
 #include "runtime/tensor.h"
+#include "tests/simt/primitives.h"
 
 namespace poise {
 namespace {

@@ -1,9 +1,9 @@
 // Blocks run one at a time, and a thread runs until it must wait for others.
 #include "tests/simt/scheduler.h"
 
+#include <boost/context/detail/fcontext.hpp>  // unlike fiber, it can be abandoned at a fault without unwinding
 #include <fmt/core.h>
 
-#include <boost/context/detail/fcontext.hpp>  // unlike fiber, it can be abandoned at a fault without unwinding
 #include <vector>
 
 #include "kernels/formulas/precision.h"
