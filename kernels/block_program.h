@@ -3,11 +3,12 @@
 //   template <class Team> POISE_ROW void operator()(Team team, int64_t row, const Workspace&) const;
 // A team is a core (cpu/core_team.h) or a thread block (cuda/block_team.cuh). The bodies of sum and maximum must write
 // nothing, and there is also:
+//   items(n, body)                             each() for any n, which a CPU does not vectorise
 //   cells(rows, columns, body)                 body(row, column), independently
 //   rows(n, body)                              body(row team, i), independently
 //   multiply(left, right, result)              result = left * right
 //   dots(matrix, vector, out)                  out[i] = matrix.row(i) . vector
-//   add_rows(sums, n, columns, row_of, value)  row row_of(i) of the sums, unless that is -1, gains value(i, column)
+//   add_rows(sums, n, columns, row_of, value)  row row_of(i) of the sums, unless that is -1, gains value(i)(column)
 //   add_product(sums, left, right)             all rows of the sums gain left * right
 // Numbers of columns are multiples of kRowAlignment.
 #pragma once
@@ -56,5 +57,14 @@ template <class T>
 POISE_INLINE Matrix<T> one_row(T* values, int columns) {
   return {values, 1, columns, padded(columns)};
 }
+
+// A value for add_rows.
+struct ScaledRow {
+  const float* values;
+  float scale;
+
+  POISE_INLINE float operator()(int at) const { return scale * values[at]; }
+};
+POISE_INLINE ScaledRow values_at(const float* values, float scale = 1) { return {values, scale}; }
 
 }  // namespace poise

@@ -16,6 +16,16 @@ struct Lists {
   POISE_INLINE Lists slice(Span lists) const { return {offsets.slice({lists.begin, lists.end + 1}), values}; }
 };
 
+// A sparse matrix by rows. Entry e has the weight weights[at[e]], or weights[e] without `at`.
+struct Sparse {
+  Lists columns;
+  const float* weights = nullptr;
+  const int32_t* at = nullptr;
+
+  POISE_INLINE int64_t index(int64_t entry) const { return at == nullptr ? entry : at[entry]; }
+  POISE_INLINE float weight(int64_t entry) const { return weights[index(entry)]; }
+};
+
 // Training pairs: each positive place with the negatives drawn for it. A negative equal to its positive is ignored.
 struct Pairs {
   View<const int32_t> users;        // [positives]

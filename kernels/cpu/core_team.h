@@ -12,6 +12,11 @@ class CoreTeam : public VectorTeam {
   explicit CoreTeam(Worker worker) : worker_(worker) {}
 
   template <class Body>
+  void items(int count, const Body& body) const {
+    for (int index = 0; index < count; ++index) body(index);
+  }
+
+  template <class Body>
   void cells(int rows, int columns, const Body& body) const {
     for (int row = 0; row < rows; ++row) each(columns, [&](int at) { body(row, at); });
   }
@@ -34,7 +39,7 @@ class CoreTeam : public VectorTeam {
     RowShard& shard = sums.shards[worker_.index];
     for (int index = 0; index < count; ++index) {
       const int32_t row = row_of(index);
-      if (row >= 0) each(columns, [&, sum = shard.open(row)](int at) { sum[at] += value(index, at); });
+      if (row >= 0) each(columns, [sum = shard.open(row), of = value(index)](int at) { sum[at] += of(at); });
     }
   }
 

@@ -18,6 +18,11 @@ class BlockTeam {
     __syncthreads();
   }
 
+  template <class Body>
+  __device__ __forceinline__ void items(int count, const Body& body) const {
+    each(count, body);
+  }
+
   // Every warp finds the same result in the same order, which takes no barrier.
   template <class Body>
   __device__ __forceinline__ auto sum(int count, const Body& body) const {
@@ -71,7 +76,7 @@ class BlockTeam {
                                            const Value& value) const {
     cells(count, columns, [&](int index, int at) {
       const int32_t row = row_of(index);
-      if (row >= 0) add_to(sums.fixed_point, row, at, value(index, at));
+      if (row >= 0) add_to(sums.fixed_point, row, at, value(index)(at));
     });
   }
 
@@ -96,14 +101,15 @@ __global__ void __launch_bounds__(kBlockThreads, 1)
 }
 
 // Workspaces are in shared memory where two fit, and otherwise in global memory, for one wave of blocks.
+// `threads` is a multiple of kWarp.
 template <class Program>
-void launch_blocks(Stream& stream, const char* name, int64_t rows, const Program& program) {
+void launch_blocks(Stream& stream, const char* name, int64_t rows, const Program& program,
+                   int threads = kBlockThreads) {
   const size_t bytes = workspace_bytes(program);
   const bool fits = bytes <= shared_memory_limit(stream) / 2;
   const int64_t blocks = fits ? rows : std::min<int64_t>(rows, 2 * multiprocessors(stream));
   char* overflow = fits ? nullptr : stream.scratch<char>(blocks * bytes).data;
-  launch(stream, name, blocks_kernel<Program>, {blocks, kBlockThreads, fits ? bytes : 0}, program, rows, overflow,
-         bytes);
+  launch(stream, name, blocks_kernel<Program>, {blocks, threads, fits ? bytes : 0}, program, rows, overflow, bytes);
 }
 
 }  // namespace poise

@@ -152,10 +152,10 @@ struct LearnQuery : HabitLoss {
     const Cues& cues = network.cues[query];
     team.add_rows(
         gradients[kCueShifts], kCues, hidden, [&](int cue) { return cues.rows[cue]; },
-        [&](int /*cue*/, int at) { return upstream[at]; });
+        [&](int /*cue*/) { return values_at(upstream); });
     team.add_rows(
         gradients[kUserShifts], 1, hidden, [&](int /*row*/) { return cues.user; },
-        [&](int /*row*/, int at) { return dropped.user.factor(at) * upstream[at]; });
+        [&](int /*row*/) { return [&](int at) { return dropped.user.factor(at) * upstream[at]; }; });
   }
 
   template <class Team>
@@ -177,11 +177,11 @@ struct LearnQuery : HabitLoss {
     const auto takes_part = [&](int row) { return row < slots || work.offsets[row] > kLeftOut; };
     team.add_rows(
         gradients[kCategoryVectors], count, dim, [&](int row) { return work.categories[row]; },
-        [&](int row, int at) { return sums(row, at); });
+        [&](int row) { return values_at(sums.row(row)); });
     team.add_rows(
         gradients[kPlaceVectors], count, dim,
         [&](int row) { return trusts[row] > 0 && takes_part(row) ? work.places[row] : -1; },
-        [&](int row, int at) { return trusts[row] * sums(row, at); });
+        [&](int row) { return values_at(sums.row(row), trusts[row]); });
   }
 };
 

@@ -54,7 +54,11 @@ constexpr Op kOps[] = {{"sample_negatives", check_sample_negatives},
                        {"history_features", check_history_features},
                        {"sample_nearby", check_sample_nearby},
                        {"habit_loss", check_habit_loss},
-                       {"habit_scores", check_habit_scores}};
+                       {"habit_scores", check_habit_scores},
+                       {"pair_loss", check_pair_loss},
+                       {"pair_scores", check_pair_scores},
+                       {"density_scores", check_density_scores},
+                       {"least_squares", check_least_squares}};
 
 }  // namespace
 

@@ -70,6 +70,18 @@ HostTile Trial::tile(bool sampled) {
   return tile;
 }
 
+HostSparse Trial::sparse(const HostLists& columns) {
+  HostSparse matrix;
+  std::vector<float> weights;
+  for (const std::vector<int32_t>& list : columns) {
+    matrix.rows.emplace_back();
+    for (const int32_t column : list)
+      matrix.rows.back().emplace_back(column, weights.emplace_back(random.uniform(0.1, 1)));
+  }
+  matrix.device = {upload(columns), upload(weights).data};
+  return matrix;
+}
+
 Matrix<float> Trial::upload(const Table& table) {
   auto& tensor = keep<Tensor<float>>(stream, table.rows, table.columns);
   tensor.upload({table.values.begin(), table.values.end()});

@@ -33,6 +33,11 @@ struct HostPairs {
   Pairs device;
 };
 
+struct HostSparse {
+  std::vector<std::vector<std::pair<int32_t, double>>> rows;
+  Sparse device;
+};
+
 struct HostTile {
   HostLists places;  // per row, the place of each column
   ScoreTile device;
@@ -49,6 +54,8 @@ class Trial {
   HostLists histories(bool distinct);  // one per user: the longest, an empty one, then short ones
   HostPairs pairs();                   // some negatives equal their positive
   HostTile tile(bool sampled);         // one row per user, filled with NaN
+
+  HostSparse sparse(const HostLists& columns);  // with weights from 0.1 to 1
 
   // Device memory lasts as long as the trial.
   template <class T>
@@ -126,5 +133,9 @@ void check_history_features(Trial& trial);
 void check_sample_nearby(Trial& trial);
 void check_habit_loss(Trial& trial);
 void check_habit_scores(Trial& trial);
+void check_pair_loss(Trial& trial);
+void check_pair_scores(Trial& trial);
+void check_density_scores(Trial& trial);
+void check_least_squares(Trial& trial);
 
 }  // namespace poise

@@ -83,23 +83,25 @@ std::vector<Setting> asppa_settings(Core core, Attention attention) {
       Setting::number("hide_user", 0.1, {0, 1}, "share of training queries from an unknown user"),
       Setting::integer("batch", 2000, {1, 1e6}, "queries a step, rounded to whole windows").in_paper(1024),
       Setting::choice("precision", {"bf16", "fp32"}, "of the operands of products")};
-  const auto append = [&](const std::vector<Setting>& more) {
-    settings.insert(settings.end(), more.begin(), more.end());
-  };
+
   if (core != Core::kLstm) {
-    append({Setting::number("boundary_penalty", 0.1, {0, 1e3},
-                            "pulls the layers' boundary rates towards 0.3, 0.15 and 0.075")
-                .in_paper(0.0),
-            Setting::number("boundary_surprise", 0.2, {0, 1e3},
-                            "draws boundaries to where the next place is hard to predict")
-                .in_paper(0.0)});
+    append(settings, {Setting::number("boundary_penalty", 0.1, {0, 1e3},
+                                      "pulls the layers' boundary rates towards 0.3, 0.15 and 0.075")
+                          .in_paper(0.0),
+                      Setting::number("boundary_surprise", 0.2, {0, 1e3},
+                                      "draws boundaries to where the next place is hard to predict")
+                          .in_paper(0.0)});
   }
   if (attention == Attention::kPowerLaw) {
-    append({Setting::number("time_decay", 0.003, {0, 1e3}, "of attention, per hour").in_paper(0.001),
-            Setting::number("distance_decay", 0.7, {0, 1e3}, "of attention, per ln(1 + km)").in_paper(0.001)});
+    append(settings, {Setting::number("time_decay", 0.003, {0, 1e3}, "of attention, per hour")
+                          .in_paper(0.001)
+                          .searched({1e-4, 1e-3, 0.01, 0.1, 1}),
+                      Setting::number("distance_decay", 0.7, {0, 1e3}, "of attention, per ln(1 + km)")
+                          .in_paper(0.001)
+                          .searched({1e-4, 1e-3, 0.01, 0.1, 1})});
   }
-  append(DenseOptimiser::settings());
-  append(stopping_settings(3));
+  append(settings, DenseOptimiser::settings());
+  append(settings, stopping_settings(3));
   return settings;
 }
 

@@ -4,6 +4,7 @@
 
 #include "kernels/operands.h"
 #include "models/data/log.h"
+#include "runtime/tensor.h"
 
 namespace poise {
 
@@ -78,5 +79,18 @@ inline PackedLists sorted_visits(const Log& log) {
   }
   return lists;
 }
+
+class DeviceLists {
+ public:
+  DeviceLists(Stream& stream, const PackedLists& lists)
+      : offsets_(stream, lists.offsets), values_(stream, lists.values) {}
+
+  Lists lists() const { return {offsets_.view(), values_.view().data}; }
+  View<const int32_t> values() const { return values_.view(); }
+
+ private:
+  Tensor<int64_t> offsets_;
+  Tensor<int32_t> values_;
+};
 
 }  // namespace poise

@@ -149,8 +149,10 @@ ModelKind habit_kind() {
        Setting::number("hide_time", 0.15, {0, 1}, "share of training queries without a time"),
        Setting::number("hide_user", 0.1, {0, 1}, "share of training queries from an unknown user"),
        Setting::integer("batch", 512, {1, 1e5}, "queries a step, at most"),
-       Setting::number("learning_rate", 0.006, {0, 1e9}, "at the peak of its one cycle"),
-       Setting::number("weight_decay", 0.05, {0, 1e3}, "decoupled, on the rows that a step used"),
+       Setting::number("learning_rate", 0.006, {0, 1e9}, "at the peak of its one cycle")
+           .searched({0.003, 0.006, 0.012}),
+       Setting::number("weight_decay", 0.05, {0, 1e3}, "decoupled, on the rows that a step used")
+           .searched({0.05, 0.3, 1}),
        Setting::integer("max_epochs", 5, {1, 1e6}, "the length of the cycle")},
       [](Stream& stream, const Census& census, const Settings& settings) {
         return std::make_unique<Habit>(stream, census, settings);

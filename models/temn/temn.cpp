@@ -31,12 +31,8 @@ class Temn final : public Model {
                  declare("place_slopes", kPlaces, {stream, census.place_count()}),
                  declare("shared_slope", kOther, {stream, 1}),
                  declare("neutral_distance", kOther, {stream, 1})} {
-    std::vector<float> offsets;
-    for (int32_t place = 0; place < census.place_count(); ++place) {
-      weights_.points.push_back(census.places[place].location.point());
-      offsets.push_back(is_new_[place] ? kNewPlaceOffset : 0);
-    }
-    offsets_ = {stream, offsets};
+    weights_.points = census.points();
+    offsets_ = {stream, new_place_offsets(census)};
     weights_.locations = {stream, weights_.points};
     weights_.by_run = variant == Variant::kSequential;
     if (variant == Variant::kGeneral) return;
@@ -91,31 +87,35 @@ std::vector<Setting> temn_settings(Variant variant) {
   const bool sequential = variant == Variant::kSequential;
   const double geo_loss = sequential ? 0.4 : 0.1;
   std::vector<Setting> settings{
-      Setting::integer("dim", 50, {1, 512}, "size of a place's embedding"),
-      Setting::integer("slots", 10, {1, 64}, "memory slots"),
+      Setting::integer("dim", 50, {1, 512}, "size of a place's embedding").searched({20, 50, 75, 100}),
+      Setting::integer("slots", 10, {1, 64}, "memory slots").searched({5, 10, 20, 50}),
       Setting::integer("negatives", 8, {1, 256}, "unvisited places drawn for each positive").in_paper(1),
-      Setting::number("margin", sequential ? 0.3 : 0.2, {0, 1e3}, "of the memory network's hinge").in_paper(0.2),
+      Setting::number("margin", sequential ? 0.3 : 0.2, {0, 1e3}, "of the memory network's hinge")
+          .in_paper(0.2)
+          .searched({0.1, 0.2, 0.25, 0.5}),
       Setting::choice("relation", {"own", "positive"}, "whose relation vector a negative has in training")
           .in_paper("positive"),
       Setting::number("topic_loss", sequential ? 0.02 : 0.05, {0, 1e3},
                       "weight of the topic head; 0 skips the topic model")
-          .in_paper(sequential ? 0.1 : 0.2),
+          .in_paper(sequential ? 0.1 : 0.2)
+          .searched({0.05, 0.1, 0.2, 0.4, 0.8}),
       Setting::choice("topic_loss_per", {"positive", "user"}, "what that weight is for").in_paper("user"),
       Setting::integer("batch", 1024, {1, 1e6}, "positives a step, rounded to whole histories")};
-  const auto append = [&](const std::vector<Setting>& more) {
-    settings.insert(settings.end(), more.begin(), more.end());
-  };
+
   if (variant != Variant::kGeneral) {
-    append({Setting::number("geo_loss", geo_loss, {0, 1e3}, "weight of the geographical hinge"),
-            Setting::number("geo_margin", 0.2, {0, 1e3}, "its margin"),
+    append(settings,
+           {Setting::number("geo_loss", geo_loss, {0, 1e3}, "weight of the geographical hinge")
+                .searched({0.05, 0.1, 0.2, 0.4, 0.8}),
+            Setting::number("geo_margin", 0.2, {0, 1e3}, "its margin").searched({0.1, 0.2, 0.25, 0.5}),
             Setting::number("geo_weight", sequential ? 0.8 : 0.4, {0, 1e3}, "weight of geography in a score")
-                .in_paper(sequential ? 1.6 : 0.4),
+                .in_paper(sequential ? 1.6 : 0.4)
+                .searched({0.2, 0.4, 0.8, 1.6, 3.2}),
             Setting::choice("distance", {"log_km", "degrees"}, "ln(1 + km) with a shared slope, or degrees of arc")
                 .in_paper("degrees")});
   }
-  append(Optimiser::settings());
-  append(stopping_settings(8));
-  append(TopicSettings::declare(variant != Variant::kGeneral));
+  append(settings, Optimiser::settings());
+  append(settings, stopping_settings(8));
+  append(settings, TopicSettings::declare(variant != Variant::kGeneral));
   return settings;
 }
 

@@ -26,7 +26,7 @@ std::vector<float> normalised(const std::vector<int32_t>& counts, int64_t topics
 }  // namespace
 
 std::vector<Setting> TopicSettings::declare(bool with_time) {
-  std::vector<Setting> settings{Setting::integer("topics", 10, {1, 512}, "number of topics"),
+  std::vector<Setting> settings{Setting::integer("topics", 10, {1, 512}, "number of topics").searched({3, 5, 10, 20}),
                                 Setting::integer("sweeps", 200, {1, 1e6}, "Gibbs sweeps over all check-ins"),
                                 Setting::number("alpha", 0.1, {1e-6, 1e6}, "prior on a user's topics"),
                                 Setting::number("beta", 0.1, {1e-6, 1e6}, "prior on a topic's places")};

@@ -4,7 +4,9 @@ namespace poise {
 
 std::vector<Setting> DenseOptimiser::settings() {
   return {Setting::choice("optimiser", {"adamw", "sgd"}, "updates every weight").in_paper("sgd"),
-          Setting::number("learning_rate", 0.006, {0, 1e9}, "the size of a step").in_paper(0.01),
+          Setting::number("learning_rate", 0.006, {0, 1e9}, "the size of a step")
+              .in_paper(0.01)
+              .searched({0.003, 0.006, 0.012}),
           Setting::number("weight_decay", 0.05, {0, 1e3}, "decoupled; under SGD it is the L2 penalty").in_paper(1e-4),
           Setting::number("clip", 5, {0, 1e9}, "largest norm of a step's gradient; 0 for no limit").in_paper(0.0)};
 }

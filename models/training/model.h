@@ -10,6 +10,7 @@
 #include "models/data/visits.h"
 #include "models/training/census.h"
 #include "models/training/settings.h"
+#include "runtime/random.h"
 #include "runtime/tensor.h"
 
 namespace poise {
@@ -61,8 +62,23 @@ inline double mean_of(const std::vector<float>& values) {
 // What is added to the score of a place that is newer than a model's embeddings, so that it goes last.
 constexpr float kNewPlaceOffset = -1e4F;
 
+inline std::vector<float> new_place_offsets(const Census& census) {
+  std::vector<float> offsets(census.places.size());
+  for (size_t place = 0; place < offsets.size(); ++place) offsets[place] = census.is_new[place] ? kNewPlaceOffset : 0;
+  return offsets;
+}
+
+// Uniform, with rows of about this length.
+inline void initialise(Tensor<float>& table, double row_length, Random& random) {
+  const double bound = row_length * std::sqrt(3.0 / table.columns());
+  std::vector<float> values(table.rows() * table.columns());
+  for (float& value : values) value = static_cast<float>(random.uniform(-bound, bound));
+  table.upload(values);
+}
+
 struct Parameter {
-  enum class Rows : uint8_t { kPlaces, kUsers, kOther };
+  // With kLearned, training decides how many there are.
+  enum class Rows : uint8_t { kPlaces, kUsers, kOther, kLearned };
 
   std::string name;
   Rows rows = Rows::kOther;
@@ -103,6 +119,8 @@ struct ModelKind {
   std::string summary;
   std::vector<Setting> settings;
   std::function<std::unique_ptr<Model>(Stream&, const Census&, const Settings&)> make;
+  bool needs_user = false;  // it ranks by popularity for a user that it never saw
+  bool needs_locations = false;
 };
 
 // The settings that the trainer reads; a model without them trains for one epoch.

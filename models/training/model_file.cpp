@@ -172,6 +172,10 @@ TrainedModel ModelFile::open(Stream& stream, Log& log) const {
     const bool per_place = parameter.rows == Parameter::Rows::kPlaces;
     const int64_t columns = parameter.values.columns();
     const std::vector<float> saved = reading(path_, [&] {
+      if (parameter.rows == Parameter::Rows::kLearned) {
+        parameter.values = {stream, std::ssize(contents_.get<float>("weights." + parameter.name)) / columns,
+                            parameter.values.columns(), parameter.values.columns()};
+      }
       return contents_.get<float>("weights." + parameter.name,
                                   {per_place ? census_.place_count() : parameter.values.rows(), columns});
     });

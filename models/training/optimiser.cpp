@@ -2,10 +2,14 @@
 
 namespace poise {
 
-std::vector<Setting> Optimiser::settings() {
+std::vector<Setting> Optimiser::settings(double rate, double l2) {
   return {Setting::choice("optimiser", {"adam", "sgd"}, "updates only the rows that a step used").in_paper("sgd"),
-          Setting::number("learning_rate", 0.005, {0, 1e9}, "the size of a step"),
-          Setting::number("l2", 0.002, {0, 1e9}, "penalty on the squared weights that a step used").in_paper(1e-4)};
+          Setting::number("learning_rate", rate, {0, 1e9}, "the size of a step")
+              .in_paper(0.005)
+              .searched({1e-4, 1e-3, 0.005, 0.01}),
+          Setting::number("l2", l2, {0, 1e9}, "penalty on the squared weights that a step used")
+              .in_paper(1e-4)
+              .searched({1e-4, 1e-3, 0.01, 0.1})};
 }
 
 Optimiser::Optimiser(Stream& stream, const Settings& settings)

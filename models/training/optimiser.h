@@ -10,7 +10,7 @@ namespace poise {
 // Owns the gradients and moments of the tables under training.
 class Optimiser {
  public:
-  static std::vector<Setting> settings();
+  static std::vector<Setting> settings(double rate = 0.005, double l2 = 0.002);
 
   struct Options {
     bool adam = true;

@@ -26,7 +26,9 @@ Scorer::Scorer(Stream& stream, const TrainedModel& trained, const Log& log, cons
   size_t next = 0;  // both lists are sorted
   for (const std::string& user : log.users) {
     while (next < known.size() && known[next] < user) ++next;
-    census_users_.push_back(next < known.size() && known[next] == user ? static_cast<int32_t>(next) : -1);
+    const bool trained_on =
+        next < known.size() && known[next] == user && trained.census.last_times[next] != Census::kNever;
+    census_users_.push_back(trained_on ? static_cast<int32_t>(next) : -1);
   }
 }
 

@@ -43,6 +43,11 @@ Setting Setting::in_paper(std::string paper) && {
   return std::move(*this);
 }
 
+Setting Setting::searched(std::vector<double> values) && {
+  grid = std::move(values);
+  return std::move(*this);
+}
+
 std::string Setting::allowed() const {
   if (kind == Kind::kChoice) return fmt::format("one of {}", fmt::join(choices, ", "));
   return fmt::format("a {} from {} to {}", kind == Kind::kInteger ? "whole number" : "number", range.least, range.most);

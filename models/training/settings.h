@@ -26,6 +26,7 @@ struct Setting {
   std::string paper_value;  // empty where the recipes agree
   Range range;
   std::vector<std::string> choices;
+  std::vector<double> grid;  // what `tune` tries unless told otherwise
 
   static Setting integer(std::string name, int value, Range range, std::string help);
   static Setting number(std::string name, double value, Range range, std::string help);
@@ -34,9 +35,14 @@ struct Setting {
 
   Setting in_paper(double paper) &&;
   Setting in_paper(std::string paper) &&;
+  Setting searched(std::vector<double> values) &&;
 
   std::string allowed() const;  // in words
 };
+
+inline void append(std::vector<Setting>& settings, const std::vector<Setting>& more) {
+  settings.insert(settings.end(), more.begin(), more.end());
+}
 
 class Settings {
  public:

@@ -40,6 +40,10 @@ class Run {
       const std::vector<std::string>& dropped, int epochs)
       : trained{std::move(card), Census(training, dropped)}, checkins_(std::ssize(training.checkins)) {
     if (training.checkins.empty()) throw InputError("the training part is empty; there are too few check-ins to split");
+    if (kind.needs_locations && std::ranges::none_of(training.places, &Location::known, &Place::location)) {
+      throw InputError(fmt::format(
+          "{} needs coordinates, and no place has any; add lat and lon columns, or choose another model", kind.name));
+    }
     trained.model = kind.make(stream, trained.census, trained.card.settings);
     learner_ = trained.model->make_learner(training,
                                            {trained.card.seed, epochs, trained.card.query_time, trained.card.new_only});

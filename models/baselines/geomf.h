@@ -1,0 +1,9 @@
+#pragma once
+
+#include "models/training/model.h"
+
+namespace poise {
+
+ModelKind geomf_kind();
+
+}  // namespace poise

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "models/training/model.h"
+
+namespace poise {
+
+ModelKind lore_kind();
+
+}  // namespace poise
