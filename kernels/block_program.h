@@ -4,6 +4,7 @@
 // A team is a core (cpu/core_team.h) or a thread block (cuda/block_team.cuh). The bodies of sum and maximum must write
 // nothing, and there is also:
 //   items(n, body)                             each() for any n, which a CPU does not vectorise
+//   prefetch(row, columns)                     a hint, which a GPU has enough threads not to need
 //   cells(rows, columns, body)                 body(row, column), independently
 //   rows(n, body)                              body(row team, i), independently
 //   multiply(left, right, result)              result = left * right
@@ -52,11 +53,6 @@ struct NoWorkspace {
   template <class Program>
   POISE_INLINE NoWorkspace(Carver& /*carver*/, const Program& /*program*/) {}
 };
-
-template <class T>
-POISE_INLINE Matrix<T> one_row(T* values, int columns) {
-  return {values, 1, columns, padded(columns)};
-}
 
 // A value for add_rows.
 struct ScaledRow {

@@ -29,4 +29,9 @@ POISE_INLINE Matrix<T> columns_of(Matrix<T> matrix, int first, int count) {
   return {matrix.data + first, matrix.rows, count, matrix.stride};
 }
 
+template <class T>
+POISE_INLINE Matrix<T> one_row(T* values, int columns) {
+  return {values, 1, columns, padded(columns)};
+}
+
 }  // namespace poise

@@ -89,17 +89,67 @@ void add_model_file(CLI::App& app, Flags& flags) {
   app.add_option("MODEL", flags.model_file, "A file that train wrote")->required()->type_name("FILE");
 }
 
-void train_flags(CLI::App& app, Flags& flags) {
-  add_input_flags(app, flags);
+void add_model_flag(CLI::App& app, Flags& flags) {
   app.add_option("--model", flags.model, std::string("One of `poise models` (default ") + kDefaultModel + ")")
       ->type_name("NAME");
+}
+
+void add_training_flags(CLI::App& app, Flags& flags) {
+  add_input_flags(app, flags);
   app.add_option("--recipe", flags.recipe, "default, or paper for the model as published")->type_name("NAME");
   add_list(app, "--set", flags.settings, "KEY=VALUE", "Change a setting");
   add_number(app, "--epochs", flags.epochs, 1, 1'000'000,
              "Train exactly this long, not until validation stops improving");
+  add_split_flags(app, flags);
+}
+
+void train_flags(CLI::App& app, Flags& flags) {
+  add_model_flag(app, flags);
+  add_training_flags(app, flags);
   app.add_flag("--final", flags.final, "Then train anew on all the data, and save that");
   add_output(app, "--out", flags.out, "Where to save the model (default model.safetensors)");
+}
+
+void split_flags(CLI::App& app, Flags& flags) {
+  add_input_flags(app, flags);
   add_split_flags(app, flags);
+  app.add_option("--out", flags.out, "The folder to write")->required()->type_name("DIR");
+}
+
+void compare_flags(CLI::App& app, Flags& flags) {
+  app.add_option("--models", flags.models, "Such as habit,bpr,temn:dim=100:recipe=paper (default: all)")
+      ->type_name("LIST");
+  add_number(app, "--seeds", flags.seeds, 1, 1000, "Runs of each model, from --seed up (default 1)");
+  add_list(app, "--external", flags.externals, "NAME=FILE", "Add a row from a table of query, place and score");
+  app.add_option("--format", flags.format, "Of the table")
+      ->check(CLI::IsMember({"text", "markdown", "csv", "json"}))
+      ->type_name("");
+  add_output(app, "--out", flags.out, "Write the table to a file");
+  add_training_flags(app, flags);
+}
+
+void tune_flags(CLI::App& app, Flags& flags) {
+  add_model_flag(app, flags);
+  add_list(app, "--grid", flags.grids, "KEY=V1,V2", "Values to try (default: the model's own, see `poise models`)");
+  app.add_option("--search", flags.search,
+                 "Every combination, a random sample, or one setting at a time (default: grid with --grid, else sweep)")
+      ->check(CLI::IsMember({"grid", "random", "sweep"}))
+      ->type_name("");
+  add_number(app, "--trials", flags.trials, 1, 100'000,
+             "Size of the random sample (default 20); implies --search random");
+  add_training_flags(app, flags);
+  app.callback([&] {
+    if (app.count("--trials") > 0 && flags.search.empty()) flags.search = "random";
+    for (const CLI::Option* option : app.get_options()) {
+      const std::string name = option->get_name();
+      if (name == "--grid" || name == "--search" || name == "--trials" || name == "--json" || name == "--quiet")
+        continue;
+      for (const std::string& value : option->results()) {
+        if (option->nonpositional()) flags.train_arguments.push_back(name);
+        if (option->get_expected_min() > 0) flags.train_arguments.push_back(value);
+      }
+    }
+  });
 }
 
 void evaluate_flags(CLI::App& app, Flags& flags) {
@@ -107,6 +157,9 @@ void evaluate_flags(CLI::App& app, Flags& flags) {
   add_input_flags(app, flags);
   add_split_flags(app, flags);
   add_output(app, "--ranks-out", flags.ranks_file, "Write each test query's rank as CSV");
+  add_output(app, "--scores-out", flags.scores_file,
+             "Write each test query's scores, as `compare --external` reads them");
+  add_number(app, "--top", flags.top, 1, 100'000'000, "Write only this many scores for each query");
   app.add_flag("--allow-overlap", flags.allow_overlap, "Score queries that the model was trained on");
 }
 
@@ -170,6 +223,9 @@ constexpr Command kCommands[] = {
     {"train", "Train a model, test it and save it", train_flags, train_command},
     {"evaluate", "Score a saved model on check-ins", evaluate_flags, evaluate_command},
     {"recommend", "List the next places for users", recommend_flags, recommend_command},
+    {"compare", "Train and test several models on one split", compare_flags, compare_command},
+    {"tune", "Search a model's settings on the validation part", tune_flags, tune_command},
+    {"split", "Write a split and its queries for other tools", split_flags, split_command},
     {"inspect", "Show how check-ins are read, or a model's card", inspect_flags, inspect_command},
     {"models", "List the models and their settings", models_flags, models_command},
     {"synth", "Make the check-ins of a synthetic city", synth_flags, synth_command},

@@ -35,12 +35,23 @@ struct Flags {
   bool final = false;
 
   std::string ranks_file;
+  std::string scores_file;
   bool allow_overlap = false;
+
+  std::string models;
+  int seeds = 1;
+  std::vector<std::string> externals;
+  std::string format = "text";
+
+  std::vector<std::string> grids;
+  std::string search;
+  int trials = 20;
+  std::vector<std::string> train_arguments;  // those that `train` takes too, as they were given
 
   std::vector<std::string> users;
   std::string at;
   std::string queries_file;
-  int top = 10;
+  std::optional<int> top;
   int min_visitors = 3;
   std::string near;
   std::optional<double> within_km;
@@ -66,6 +77,9 @@ struct Invocation {
 void train_command(const Invocation& call);
 void evaluate_command(const Invocation& call);
 void recommend_command(const Invocation& call);
+void split_command(const Invocation& call);
+void compare_command(const Invocation& call);
+void tune_command(const Invocation& call);
 void inspect_command(const Invocation& call);
 void models_command(const Invocation& call);
 void synth_command(const Invocation& call);

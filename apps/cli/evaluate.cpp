@@ -1,8 +1,10 @@
 #include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "apps/cli/inputs.h"
 #include "apps/cli/results.h"
 #include "models/catalogue.h"
+#include "models/comparison/external.h"
 #include "models/data/stamp.h"
 #include "models/training/model_file.h"
 #include "models/training/scorer.h"
@@ -27,6 +29,22 @@ void write_ranks(const std::string& path, const Split& split, const std::vector<
   file.commit();
 }
 
+void write_scores(const Flags& flags, const TrainedModel& trained, const Split& split, const Evaluator& evaluator) {
+  OutputFile file(flags.scores_file);
+  file.write("query,place,score\n");
+  evaluator.rank(trained, split.test, [&](size_t query, std::vector<ScoredPlace>& places) {
+    const auto end = places.begin() + std::min<int64_t>(flags.top.value_or(std::ssize(places)), std::ssize(places));
+    std::ranges::partial_sort(places, end, &ScoredPlace::precedes);
+    fmt::memory_buffer rows;
+    for (auto entry = places.begin(); entry != end; ++entry) {
+      fmt::format_to(fmt::appender(rows), "{},{},{}\n", test_query_number(query),
+                     csv_cell(split.log.places[entry->place].id), entry->score);
+    }
+    file.write({rows.data(), rows.size()});
+  });
+  file.commit();
+}
+
 }  // namespace
 
 void evaluate_command(const Invocation& call) {
@@ -36,6 +54,7 @@ void evaluate_command(const Invocation& call) {
   ModelCard card = file.card();
   apply_flags(flags, card);
   check_output(flags, flags.ranks_file);
+  check_output(flags, flags.scores_file);
   Split split = read_split(call, card);
   Results results{.data = DataCounts(split), .load_seconds = loading.seconds()};
   if (split.test.empty())
@@ -59,8 +78,9 @@ void evaluate_command(const Invocation& call) {
       throw InputError(finding + "; evaluate on later check-ins or on the model's own split, or give --allow-overlap");
     call.note("note: " + finding);
   }
-  const std::vector<QueryRank> ranks =
-      measure_results(*stream, trained, split, Evaluator(*stream, split.log, card), results);
+  const Evaluator evaluator(*stream, split.log, card);
+  const std::vector<QueryRank> ranks = measure_results(*stream, trained, split, evaluator, results);
+  if (!flags.scores_file.empty()) write_scores(flags, trained, split, evaluator);
   if (!flags.ranks_file.empty()) write_ranks(flags.ranks_file, split, ranks, card);
   print_results(call, card, stream->device(), results);
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "models/catalogue.h"
 #include "runtime/error.h"
 #include "runtime/output_file.h"
 
@@ -21,6 +22,16 @@ void apply_flags(const Flags& flags, ModelCard& card) {
   card.new_only = card.new_only || flags.new_only;
   if (!flags.read.timezone.empty()) card.timezone = flags.read.timezone;
   if (!flags.read.stamps.empty()) card.stamps = flags.read.stamps;
+}
+
+ModelCard new_card(const Flags& flags, std::string_view model, std::string_view recipe,
+                   const std::vector<std::string>& assignments) {
+  const ModelKind& kind = find_model(model.empty() ? kDefaultModel : model);
+  ModelCard card{.model = kind.name, .recipe = parse_recipe(recipe), .seed = flags.seed};
+  card.settings = Settings(kind.settings, card.recipe);
+  for (const std::string& assignment : assignments) card.settings.set(assignment);
+  apply_flags(flags, card);
+  return card;
 }
 
 void check_output(const Flags& flags, const std::string& path) {

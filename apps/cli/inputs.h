@@ -13,6 +13,9 @@ std::unique_ptr<Stream> open_stream(const Invocation& call);
 // Overrides a card's protocol, query and time flags with those that were given.
 void apply_flags(const Flags& flags, ModelCard& card);
 
+// The card of a model that is yet to be trained.
+ModelCard new_card(const Flags& flags, std::string_view model, std::string_view recipe,
+                   const std::vector<std::string>& assignments);
 // Refuses an output that cannot be written or is one of the inputs. An empty path is standard output.
 void check_output(const Flags& flags, const std::string& path);
 

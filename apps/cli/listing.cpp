@@ -7,8 +7,6 @@
 namespace poise {
 namespace {
 
-std::string degrees(double value) { return std::isnan(value) ? "" : fmt::to_string(value); }
-
 // The largest parts that speak for a place.
 std::string why(const std::vector<std::string>& names, std::span<const float> parts) {
   constexpr size_t kMostShown = 3;

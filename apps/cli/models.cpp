@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "apps/cli/commands.h"
@@ -9,13 +10,17 @@ namespace poise {
 namespace {
 
 std::string describe(const ModelKind& kind) {
-  std::vector<std::vector<std::string>> rows{{"", "setting", "default", "paper", "meaning"}};
+  std::vector<std::vector<std::string>> rows{{"", "setting", "default", "paper", "grid", "meaning"}};
   for (const Setting& setting : kind.settings) {
     rows.push_back({"", setting.name, setting.value, setting.paper_value,
+                    fmt::format("{}", fmt::join(setting.grid, ",")),
                     setting.help + (setting.kind == Setting::Kind::kChoice ? " (" + setting.allowed() + ")" : "")});
   }
   return kind.name + (kind.name == kDefaultModel ? " (the default): " : ": ") + kind.summary + '\n' +
-         (kind.settings.empty() ? "" : table_text(rows, "lllll"));
+         (kind.needs_user ? "  It needs a learned user vector, and ranks by popularity for a user that it never saw.\n"
+                          : "") +
+         (kind.needs_locations ? "  It needs coordinates.\n" : "") +
+         (kind.settings.empty() ? "" : table_text(rows, "llllll"));
 }
 
 }  // namespace
@@ -27,6 +32,8 @@ void models_command(const Invocation& call) {
   std::string text;
   for (const ModelKind& kind : kinds) {
     json[kind.name] = {{"summary", kind.summary},
+                       {"needs_user", kind.needs_user},
+                       {"needs_locations", kind.needs_locations},
                        {"default", to_json(Settings(kind.settings, Recipe::kDefault))},
                        {"paper", to_json(Settings(kind.settings, Recipe::kPaper))}};
     text += (text.empty() ? "" : "\n") + describe(kind);

@@ -29,14 +29,15 @@ void drop_filtered_places(Log& log, const ModelFile& file) {
   log.drop_unused_places();
 }
 
-void note_unknowns(const Invocation& call, const Census& census, const Questions& asked) {
+void note_unknowns(const Invocation& call, const TrainedModel& trained, const Questions& asked) {
+  const Census& census = trained.census;
   std::set<std::string_view> without_history;
   std::set<std::string_view> new_to_model;
   for (size_t index = 0; index < asked.questions.size(); ++index) {
     const std::string& id = asked.user_ids[index];
     if (asked.questions[index].user < 0) {
       without_history.insert(id);
-    } else if (find_id(census.users, id) < 0) {
+    } else if (const int32_t user = find_id(census.users, id); user < 0 || census.last_times[user] == Census::kNever) {
       new_to_model.insert(id);
     }
   }
@@ -45,7 +46,8 @@ void note_unknowns(const Invocation& call, const Census& census, const Questions
                           call.flags.data, without_history.size(), in_quotes(*without_history.begin())));
   }
   if (!new_to_model.empty()) {
-    call.note(fmt::format("note: users unknown to the model, who are answered from their histories: {}",
+    call.note(fmt::format("note: users unknown to the model, who are answered {}: {}",
+                          find_model(trained.card.model).needs_user ? "by popularity" : "from their histories",
                           new_to_model.size()));
   }
   if (const int64_t places = std::ranges::count(census.is_new, true); places > 0) {
@@ -92,17 +94,22 @@ void recommend_command(const Invocation& call) {
 
   const std::unique_ptr<Stream> stream = open_stream(call);
   const TrainedModel trained = file.open(*stream, log);
-  note_unknowns(call, trained.census, asked);
-  RecommendOptions options{
-      flags.top,    card.new_only, flags.min_visitors, card.timezone, flags.within_km, {}, flags.excluded_categories,
-      flags.explain};
+  note_unknowns(call, trained, asked);
+  RecommendOptions options{flags.top.value_or(RecommendOptions{}.top),
+                           card.new_only,
+                           flags.min_visitors,
+                           card.timezone,
+                           flags.within_km,
+                           {},
+                           flags.excluded_categories,
+                           flags.explain};
   if (!flags.candidates_file.empty()) options.candidates = known_candidates(call, log);
   Recommender recommender(*stream, trained, log, options);
   Listing listing(call, log, flags.explain ? trained.model->reasons() : std::vector<std::string>{});
   int64_t short_lists = 0;
   int64_t unlocated = 0;
   recommender.answer(asked.questions, [&](const Recommendation& answer) {
-    short_lists += std::ssize(answer.places) < std::min(flags.top, log.place_count()) ? 1 : 0;
+    short_lists += std::ssize(answer.places) < std::min(options.top, log.place_count()) ? 1 : 0;
     unlocated += answer.located ? 0 : 1;
     const std::optional<Instant> time = asked.questions[answer.question].time;
     listing.add(asked.user_ids[answer.question], time ? format_time(*time, answer.offset) : "", answer);

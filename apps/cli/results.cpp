@@ -13,16 +13,6 @@ constexpr const char* kBaseline = "frequent";
 constexpr std::pair<const char*, Metrics MetricsByKind::*> kKinds[] = {
     {"all", &MetricsByKind::all}, {"revisit", &MetricsByKind::revisit}, {"first_visit", &MetricsByKind::first_visit}};
 
-Json metrics_json(const MetricsByKind& by_kind) {
-  Json json;
-  for (const auto& [kind, member] : kKinds) {
-    const Metrics& metrics = by_kind.*member;
-    json[kind]["queries"] = metrics.queries;
-    for (const std::string_view name : Metrics::kNames) json[kind][std::string(name)] = metrics[name];
-  }
-  return json;
-}
-
 Json results_json(const ModelCard& card, Device device, const Results& results) {
   Json json{{"model", card.model},
             {"recipe", recipe_name(card.recipe)},
@@ -58,15 +48,27 @@ std::string results_table(const ModelCard& card, const Results& results) {
     add_row({kind, fmt::to_string((results.test.*member).queries), card.model}, results.test.*member);
     if (card.model != kBaseline) add_row({"", "", kBaseline}, results.frequent.*member);
   }
-  const int rivals = find_protocol(card.protocol).rivals;
-  return fmt::format("Test metrics: protocol {}, query time {}, ranked among {}{}\n", card.protocol,
-                     card.query_time ? "given" : "hidden",
-                     rivals > 0 ? fmt::format("{} sampled places", rivals) : "all places",
-                     card.new_only ? ", first visits only" : "") +
-         table_text(rows, "lrlrrrrrrr");
+  return "Test metrics: " + metrics_heading(card) + "\n" + table_text(rows, "lrlrrrrrrr");
 }
 
 }  // namespace
+
+Json metrics_json(const MetricsByKind& by_kind) {
+  Json json;
+  for (const auto& [kind, member] : kKinds) {
+    const Metrics& metrics = by_kind.*member;
+    json[kind]["queries"] = metrics.queries;
+    for (const std::string_view name : Metrics::kNames) json[kind][std::string(name)] = metrics[name];
+  }
+  return json;
+}
+
+std::string metrics_heading(const ModelCard& card) {
+  const int rivals = find_protocol(card.protocol).rivals;
+  return fmt::format(
+      "protocol {}, query time {}, ranked among {}{}", card.protocol, card.query_time ? "given" : "hidden",
+      rivals > 0 ? fmt::format("{} sampled places", rivals) : "all places", card.new_only ? ", first visits only" : "");
+}
 
 Json DataCounts::json() const {
   return {{"checkins", checkins},

@@ -34,6 +34,10 @@ struct Results {
   MetricsByKind frequent;  // on the test part
 };
 
+Json metrics_json(const MetricsByKind& by_kind);
+// What every table of metrics says of its queries.
+std::string metrics_heading(const ModelCard& card);
+
 // Fills in the metrics, and returns the model's ranks on the test part.
 std::vector<QueryRank> measure_results(Stream& stream, const TrainedModel& trained, const Split& split,
                                        const Evaluator& evaluator, Results& results);

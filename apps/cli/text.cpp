@@ -1,9 +1,12 @@
 #include "apps/cli/text.h"
 
 #include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <cmath>
+#include <ranges>
 
 namespace poise {
 namespace {
@@ -45,6 +48,8 @@ std::string csv_cell(std::string_view text) {
   return '"' + cell + '"';
 }
 
+std::string degrees(double value) { return std::isnan(value) ? "" : fmt::to_string(value); }
+
 std::string json_text(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n'; }
 
 std::string table_text(const std::vector<std::vector<std::string>>& rows, std::string_view alignment) {
@@ -64,6 +69,39 @@ std::string table_text(const std::vector<std::vector<std::string>>& rows, std::s
     text += line.erase(line.find_last_not_of(' ') + 1) + '\n';
   }
   return text;
+}
+
+std::string markdown_table(const std::vector<std::vector<std::string>>& rows) {
+  std::string text;
+  for (const std::vector<std::string>& row : rows) {
+    for (const std::string& cell : row) {
+      text += "| ";
+      for (const char c : printable(cell))
+        text.append(std::string_view("\\|<>[]*`&").find(c) == std::string_view::npos ? "" : "\\").push_back(c);
+      text += ' ';
+    }
+    text += "|\n";
+    for (size_t column = 0; &row == rows.data() && column <= row.size(); ++column)
+      text += column < row.size() ? "|---" : "|\n";
+  }
+  return text;
+}
+
+std::string csv_row(const std::vector<std::string>& cells) {
+  std::string text;
+  for (const std::string& cell : cells) text.append(csv_cell(cell)).push_back(&cell == &cells.back() ? '\n' : ',');
+  return text;
+}
+
+std::vector<std::string> split_at(std::string_view text, char separator) {
+  std::vector<std::string> parts;
+  for (const auto& part : std::views::split(text, separator)) {
+    const std::string_view whole(part.begin(), part.end());
+    const size_t first = whole.find_first_not_of(' ');
+    if (first != std::string_view::npos)
+      parts.emplace_back(whole.substr(first, whole.find_last_not_of(' ') + 1 - first));
+  }
+  return parts;
 }
 
 Output::Output(std::ostream& standard, const std::string& path) : standard_(standard) {

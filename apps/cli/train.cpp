@@ -10,11 +10,8 @@ namespace poise {
 
 void train_command(const Invocation& call) {
   const Flags& flags = call.flags;
-  const ModelKind& kind = find_model(flags.model.empty() ? kDefaultModel : flags.model);
-  ModelCard card{.model = kind.name, .recipe = parse_recipe(flags.recipe), .seed = flags.seed};
-  card.settings = Settings(kind.settings, card.recipe);
-  for (const std::string& assignment : flags.settings) card.settings.set(assignment);
-  apply_flags(flags, card);
+  const ModelCard card = new_card(flags, flags.model, flags.recipe, flags.settings);
+  const ModelKind& kind = find_model(card.model);
   const std::string path = flags.out.empty() ? "model.safetensors" : flags.out;
   check_output(flags, path);
 

@@ -26,6 +26,8 @@ class CoreTeam : public VectorTeam {
     for (int row = 0; row < count; ++row) body(VectorTeam{}, row);
   }
 
+  static void prefetch(const void* row, int columns) { prefetch_row(row, columns); }
+
   void multiply(Strided left, Matrix<const float> right, Matrix<float> result) const {
     poise::multiply(left, right, result);
   }

@@ -48,6 +48,8 @@ class BlockTeam {
     each(count * kWarp, [&](int lane) { body(WarpTeam{}, lane / kWarp); });
   }
 
+  __device__ static void prefetch(const void* /*row*/, int /*columns*/) {}
+
   __device__ __forceinline__ void multiply(Strided left, Matrix<const float> right, Matrix<float> result) const {
     cells(static_cast<int>(result.rows), quads_in(result.columns), [&](int row, int at) {
       const float* factors = left.data + row * left.row_step;

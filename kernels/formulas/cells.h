@@ -16,6 +16,8 @@ struct Gates {
   float forget;
   float output;
   float proposal;
+  float shown;   // timed cells only: how far time and distance let the proposal into this step's output,
+  float stored;  // and into the cell; both are already activated
 };
 
 struct UnitState {
@@ -41,7 +43,12 @@ struct BoundaryGradients {
   Mode mode;
 };
 
+// The traits that the time loop asks of a cell. Four gates lie in the order of Gates; three lack the forget
+// gate, and one is the proposal.
 struct GatedUnit {
+  static constexpr int kGates = kGateCount;
+  static constexpr bool kTimed = false;
+
   POISE_INLINE static UnitState forward(Gates gates, UnitState previous, Mode mode) {
     const float k = mode.copies();
     const float cell = (1 - k) * sigmoid(gates.input) * fast_tanh(gates.proposal) +
@@ -72,6 +79,58 @@ struct GatedUnit {
 // A plain LSTM is the case z = 0, u = 1.
 struct LstmCell : GatedUnit {
   static constexpr bool kBounded = false;
+};
+
+// With A and B for `shown` and `stored`, STGN is
+//   c' = f c + i B g,   h' = o tanh(f c + i A g),
+// and the third Time-LSTM couples its gates: in c' it has 1 - i for f, and in h' it has 1 - i A.
+template <bool kCoupled>
+struct TimedCell {
+  static constexpr int kGates = kCoupled ? 3 : 4;
+  static constexpr bool kTimed = true;
+  static constexpr bool kBounded = false;
+
+  POISE_INLINE static UnitState forward(Gates gates, UnitState previous, Mode /*mode*/) {
+    const float i = sigmoid(gates.input);
+    const float f = sigmoid(gates.forget);
+    const float g = fast_tanh(gates.proposal);
+    return {
+        (kCoupled ? 1 - i : f) * previous.cell + i * gates.stored * g,
+        sigmoid(gates.output) * fast_tanh((kCoupled ? 1 - i * gates.shown : f) * previous.cell + i * gates.shown * g)};
+  }
+
+  POISE_INLINE static UnitGradients backward(Gates gates, UnitState previous, float /*cell*/, Mode /*mode*/,
+                                             UnitState upstream) {
+    const float i = sigmoid(gates.input);
+    const float f = sigmoid(gates.forget);
+    const float o = sigmoid(gates.output);
+    const float g = fast_tanh(gates.proposal);
+    const float kept_shown = kCoupled ? 1 - i * gates.shown : f;
+    const float squashed = fast_tanh(kept_shown * previous.cell + i * gates.shown * g);
+    const float to_shown = upstream.hidden * o * (1 - squashed * squashed);
+    const float displaced = kCoupled ? previous.cell : 0;
+    const float to_input = to_shown * gates.shown * (g - displaced) + upstream.cell * (gates.stored * g - displaced);
+    return {{to_input * i * (1 - i), (to_shown + upstream.cell) * previous.cell * f * (1 - f),
+             upstream.hidden * squashed * o * (1 - o),
+             (to_shown * gates.shown + upstream.cell * gates.stored) * i * (1 - g * g), to_shown * i * (g - displaced),
+             upstream.cell * i * g},
+            {to_shown * kept_shown + upstream.cell * (kCoupled ? 1 - i : f), 0}};
+  }
+};
+
+// ST-RNN's: h' = sigmoid(proposal).
+struct PlainCell {
+  static constexpr int kGates = 1;
+  static constexpr bool kTimed = false;
+  static constexpr bool kBounded = false;
+
+  POISE_INLINE static UnitState forward(Gates gates, UnitState /*previous*/, Mode /*mode*/) {
+    return {sigmoid(gates.proposal), sigmoid(gates.proposal)};
+  }
+  POISE_INLINE static UnitGradients backward(Gates /*gates*/, UnitState /*previous*/, float cell, Mode /*mode*/,
+                                             UnitState upstream) {
+    return {{.proposal = upstream.hidden * cell * (1 - cell)}};
+  }
 };
 
 // ASPPA's cell: z' = (1 - k) step.

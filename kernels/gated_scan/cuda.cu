@@ -40,9 +40,7 @@ struct Stretch {
   }
 
   __device__ __forceinline__ Site site(int64_t token) const { return {layer_index, token, token == window_begin}; }
-  __device__ __forceinline__ Gates gates(int64_t token) const {
-    return RecurrentLayer::read(layer.gates.row(token), layer.hidden(), unit);
-  }
+  __device__ __forceinline__ Gates gates(int64_t token) const { return layer.gates_of<ScanCell>(token).read(unit); }
 
   // The state on entering this stretch, from zero at the window's start, or at its end.
   template <bool kBackward>
@@ -122,7 +120,7 @@ __global__ void __launch_bounds__(kThreads, 1)
   UnitState carried = stretch.entry<true>({of_cell.cell, of_hidden.cell, of_hidden.hidden, offset});
   for (int64_t token = stretch.tokens.end - 1; token >= stretch.tokens.begin; --token) {
     const UnitGradients found = back(token, carried, layer.state_gradients(token, unit));
-    RecurrentLayer::write(layer.gates.row(token), layer.hidden(), unit, found.gates);
+    layer.gates_of<ScanCell>(token).write(unit, found.gates);
     layer.cell_gradients(token, unit) = token == stretch.window_begin ? 0.F : found.mode.own;
     layer.state_gradients(token, unit) = found.mode.below;
     carried = found.previous;

@@ -5,7 +5,7 @@ namespace poise {
 
 void check_gated_scan(Trial& trial) {
   StackReference model(trial, StackReference::Kind::kScan);
-  const int width = gate_width(model.hidden, true);
+  const int width = model.gate_width();
   Table all_gates = trial.uniform(model.layers * model.tokens, width, -2, 2);
   const auto gates = [&](int layer, int64_t token, const auto&... /*states*/) {
     const double* row = &all_gates(layer * model.tokens + token, 0);

@@ -13,6 +13,7 @@ struct GatherRows {
   Matrix<const float> table;
   const int32_t* indices = nullptr;
   Matrix<float> rows;
+  bool add = false;  // to what the rows hold
 
   void on_cpu(Stream& stream) const;
   void on_cuda(Stream& stream) const;
@@ -21,8 +22,8 @@ struct GatherRows {
   POISE_ROW void operator()(Team team, int64_t row) const {
     const int32_t index = indices == nullptr ? 0 : indices[row];
     float* out = rows.row(row);
-    if (index < 0) return team.each(rows.columns, [&](int at) { out[at] = 0; });
-    team.each(rows.columns, [&, from = table.row(index)](int at) { out[at] = from[at]; });
+    if (index < 0) return team.each(rows.columns, [&](int at) { out[at] = add ? out[at] : 0; });
+    team.each(rows.columns, [&, from = table.row(index)](int at) { out[at] = add ? out[at] + from[at] : from[at]; });
   }
 };
 

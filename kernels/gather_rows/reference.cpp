@@ -25,6 +25,9 @@ void check_gather_rows(Trial& trial) {
     }
   }
   trial.expect_close("rows", trial.download(rows), expected_rows.values, 0);
+  trial.stream.run(GatherRows{trial.upload(table), staged, rows, true});
+  for (double& value : expected_rows.values) value *= 2;
+  trial.expect_close("added rows", trial.download(rows), expected_rows.values, 0);
   trial.expect_close("sums", trial.download(sums), expected_sums.values);
 }
 

@@ -122,10 +122,13 @@ struct HabitNetwork {
                          const Activations& work) const {
     const Recall& recall = recalls[query];
     const int slots = recall.slots;
-    team.each(padded(count), [&](int at) {
-      const int32_t place = at < slots ? recall.places[at] : at < count ? other(at - slots) : 0;
-      const PlaceFacts& own = facts[place];
-      work.places[at] = place;
+    team.items(padded(count), [&](int at) {
+      const int32_t place = work.places[at] = at < slots ? recall.places[at] : at < count ? other(at - slots) : 0;
+      team.prefetch(facts + place, 1);
+      team.prefetch(tables[kPlaceVectors].row(place), dim());
+    });
+    team.items(padded(count), [&](int at) {
+      const PlaceFacts& own = facts[work.places[at]];
       work.categories[at] = own.category;
       work.facts(0, at) = own.point.x;
       work.facts(1, at) = own.point.y;

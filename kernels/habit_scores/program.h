@@ -47,8 +47,7 @@ struct ReadQuery : ScoringState {
     const int slots = network.recalls[query].slots;
     const int others = tile.candidates.columns;
     network.forward(team, query, slots + others, slots, [&](int at) { return tile.candidates(query, at); }, {}, work);
-    team.each(padded(others), [&](int at) {
-      if (at >= others) return;
+    team.items(others, [&](int at) {
       int source = slots + at;
       for (int slot = 0; slot < slots; ++slot) source = work.places[slot] == work.places[slots + at] ? slot : source;
       tile.scores(query, at) = work.scores[source];
@@ -103,9 +102,7 @@ struct OverwriteSlots : ScoringState {
   template <class Team>
   POISE_ROW void operator()(Team team, int64_t query, const Workspace& /*work*/) const {
     const Recall& recall = network.recalls[query];
-    team.each(padded(recall.slots), [&](int slot) {
-      if (slot < recall.slots) tile.scores(query, recall.places[slot]) = slot_scores(query, slot);
-    });
+    team.items(recall.slots, [&](int slot) { tile.scores(query, recall.places[slot]) = slot_scores(query, slot); });
   }
 };
 

@@ -13,11 +13,15 @@ constexpr int kMostQueries = 512;
 
 struct Tile {
   Span queries;
-  Matrix<float> odds;     // [places, queries]
-  Matrix<float> tops;     // [blocks, queries]: the largest logits, then the factors that give gradients
-  Matrix<float> sums;     // [blocks, queries]
+  Matrix<float> odds;  // [places, queries]
+  Matrix<float> tops;  // [blocks, queries]: the largest logits, or without a softmax the sums of odds; then the factors
+                       // that give gradients
+  Matrix<float> sums;  // [blocks, queries]
   PackedWeights forward;  // the features, both ways
   PackedWeights backward;
+
+  float* shifts;  // [queries]: what a logit is compared with
+  float* pulls;   // [queries]: the answer's gradient is its odds less this
 
   Span places_of(int64_t block) const { return {block * kBlock, std::min((block + 1) * kBlock, odds.rows)}; }
 };
@@ -47,21 +51,22 @@ POISE_VECTORISED void find_odds(const OutputLoss& op, const Tile& tile, const Wo
   tile.forward.multiply(work.packer, {op.weights.slice(places)}, logits);
   for_answers_in(op, tile, places,
                  [&](int64_t row, int query) { op.losses[tile.queries.begin + query] = -logits(row, query); });
+  const bool softmax = op.kind == OutputLoss::Kind::kSoftmax;
   const int lanes = padded(logits.columns);
   float* tops = tile.tops.row(index);
   float* sums = tile.sums.row(index);
-  std::copy_n(logits.data, lanes, tops);
+  for_lanes(lanes, [&](int64_t at) { tops[at] = softmax ? logits.data[at] : 0; });
   std::fill_n(sums, lanes, 0.F);
-  for (int64_t row = 1; row < logits.rows && !op.binary; ++row) {
+  for (int64_t row = 1; row < logits.rows && softmax; ++row) {
     for_lanes(lanes, [tops, in = logits.row(row)](int64_t at) { tops[at] = greater(tops[at], in[at]); });
   }
   for (int64_t row = 0; row < logits.rows; ++row) {
     const float* in = logits.row(row);
     float* out = tile.odds.row(places.begin + row);
-    if (op.binary) {
-      for_lanes(lanes, [=](int64_t at) {
-        out[at] = sigmoid(in[at]);
-        sums[at] += softplus(in[at]);
+    if (!softmax) {
+      for_lanes(lanes, [=, shifts = tile.shifts](int64_t at) {
+        tops[at] += out[at] = sigmoid(in[at] - shifts[at]);
+        sums[at] += softplus(in[at] - shifts[at]);
       });
     } else {
       for_lanes(lanes, [=](int64_t at) { sums[at] += out[at] = fast_exp(in[at] - tops[at]); });
@@ -79,9 +84,12 @@ POISE_VECTORISED void normalise(const OutputLoss& op, const Tile& tile) {
     }
   };
   std::ranges::fill(tops, -HUGE_VALF);
-  if (op.binary) {
+  const bool ranking = op.kind == OutputLoss::Kind::kRanking;
+  std::fill_n(tile.pulls, padded(tile.odds.columns), ranking ? 0 : 1);
+  if (op.kind != OutputLoss::Kind::kSoftmax) {
     for_blocks([&](int64_t at, float& top, float sum) {
       totals[at] += sum;
+      tile.pulls[at] += ranking ? top : 0;
       top = op.scale();
     });
   } else {
@@ -90,7 +98,10 @@ POISE_VECTORISED void normalise(const OutputLoss& op, const Tile& tile) {
     for_blocks([&, scale = op.scale()](int64_t at, float& top, float /*sum*/) { top *= scale / totals[at]; });
   }
   for (int query = 0; query < tile.odds.columns; ++query) {
-    op.losses[tile.queries.begin + query] += op.binary ? totals[query] : tops[query] + std::log(totals[query]);
+    float& loss = op.losses[tile.queries.begin + query];
+    loss = ranking
+               ? totals[query] * op.share_of_place()
+               : loss + (op.kind == OutputLoss::Kind::kBinary ? totals[query] : tops[query] + std::log(totals[query]));
   }
 }
 
@@ -107,7 +118,8 @@ POISE_VECTORISED void add_gradients(const OutputLoss& op, const Tile& tile, cons
     std::fill(out + gradients.columns, out + lanes, 0.F);
     prefetch_row_to_write(op.weight_gradients.row(places.begin + row), op.weights.columns);
   }
-  for_answers_in(op, tile, places, [&](int64_t row, int query) { gradients(row, query) -= op.scale(); });
+  for_answers_in(op, tile, places,
+                 [&](int64_t row, int query) { gradients(row, query) -= tile.pulls[query] * op.scale(); });
   tile.backward.multiply(work.packer, {gradients}, op.weight_gradients.slice(places), true);
   work.packer.multiply({gradients, true}, {op.leading_weights().slice(places), true}, work.feature_gradients, !first,
                        {0, gradients.columns}, {0, op.feature_gradients.columns});
@@ -141,7 +153,14 @@ void OutputLoss::on_cpu(Stream& stream) const {
                     per_query(blocks),
                     per_query(blocks),
                     {stream, {features.slice(queries)}, precision},
-                    {stream, {features.slice(queries), true}, precision}};
+                    {stream, {features.slice(queries), true}, precision},
+                    per_query(1).data,
+                    per_query(1).data};
+    std::fill_n(tile.shifts, stride, 0.F);
+    for (int64_t query = queries.begin; kind == Kind::kRanking && query < queries.end; ++query) {
+      row_dots(features.slice({query, query + 1}), weights.slice({answers[query], answers[query] + 1}),
+               &tile.shifts[query - queries.begin]);
+    }
     const View<Workspace> shares = run_with_workspaces<Workspace>(
         stream, workers,
         [&](Worker worker, const Workspace& work) {

@@ -10,7 +10,7 @@ namespace {
 struct LogitsToGradients {
   Matrix<float> logits;
   const int32_t* answers;
-  bool binary;
+  OutputLoss::Kind kind;
   float scale;
   float* losses;
 
@@ -18,12 +18,16 @@ struct LogitsToGradients {
     float* row = logits.row(query);
     const float answer_logit = row[answers[query]];
     float normaliser = 0;
-    if (binary) {
-      normaliser = team.sum(logits.columns, [&](int at) {
-        const float logit = row[at];
+    const bool ranking = kind == OutputLoss::Kind::kRanking;
+    float pull = 1;
+    if (kind != OutputLoss::Kind::kSoftmax) {
+      const Pair sums = team.sum(logits.columns, [&](int at) {
+        const float logit = row[at] - (ranking ? answer_logit : 0);
         row[at] = scale * sigmoid(logit);
-        return softplus(logit);
+        return Pair{softplus(logit), sigmoid(logit)};
       });
+      normaliser = sums.first;
+      if (ranking) pull = sums.second;
     } else {
       const float top = team.maximum(logits.columns, [&](int at) { return row[at]; });
       const float total = team.sum(logits.columns, [&](int at) { return fast_exp(row[at] - top); });
@@ -31,8 +35,8 @@ struct LogitsToGradients {
       normaliser = top + fast_log(total);
     }
     team.once([&] {
-      row[answers[query]] -= scale;
-      losses[query] = normaliser - answer_logit;
+      row[answers[query]] -= pull * scale;
+      losses[query] = ranking ? normaliser / static_cast<float>(logits.columns) : normaliser - answer_logit;
     });
   }
 };
@@ -45,7 +49,7 @@ void OutputLoss::on_cuda(Stream& stream) const {
     const Matrix<float> logits = tile.slice({0, queries.size()});
     stream.run(MatMul{{features.slice(queries)}, {weights, true}, logits, precision});
     launch_rows(stream, kName, logits.rows,
-                LogitsToGradients{logits, answers + queries.begin, binary, scale(), losses + queries.begin});
+                LogitsToGradients{logits, answers + queries.begin, kind, scale(), losses + queries.begin});
     stream.run(MatMul{{logits, true}, {features.slice(queries)}, weight_gradients, precision, true});
     stream.run(MatMul{{logits}, {leading_weights()}, feature_gradients.slice(queries), precision});
   });

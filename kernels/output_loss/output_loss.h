@@ -6,15 +6,18 @@
 
 namespace poise {
 
-// The output layer with its cross-entropy, over a softmax or of each place on its own: each query's loss, and the
-// gradients of their mean. Logits exist for one tile of queries at a time.
+// The output layer with its loss: each query's, and the gradients of their mean. Logits exist for one tile of queries
+// at a time.
 struct OutputLoss {
   static constexpr const char* kName = "output_loss";
+
+  // Cross-entropy over a softmax, or of each place on its own; or BPR's loss averaged over every place as the negative.
+  enum class Kind : uint8_t { kSoftmax, kBinary, kRanking };
 
   Matrix<const float> features;  // [queries, width]
   Matrix<const float> weights;   // [places, width]
   const int32_t* answers = nullptr;
-  bool binary = false;
+  Kind kind = Kind::kSoftmax;
   Precision precision = Precision::kFp32;
 
   float* losses = nullptr;
@@ -25,7 +28,8 @@ struct OutputLoss {
   void on_cpu(Stream& stream) const;
   void on_cuda(Stream& stream) const;
 
-  float scale() const { return 1 / static_cast<float>(features.rows); }
+  float share_of_place() const { return kind == Kind::kRanking ? 1 / static_cast<float>(weights.rows) : 1; }
+  float scale() const { return share_of_place() / static_cast<float>(features.rows); }
   Matrix<const float> leading_weights() const {
     return {weights.data, weights.rows, feature_gradients.columns, weights.stride};
   }

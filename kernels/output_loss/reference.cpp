@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "kernels/output_loss/output_loss.h"
 #include "kernels/selftest/temn_reference.h"
 
@@ -8,21 +10,29 @@ void check_output_loss(Trial& trial) {
   Table features = trial.centred(trial.sizes.users, width);
   Table weights = trial.uniform(trial.sizes.places, width, -3, 3);
   const std::vector<int32_t> answers = trial.indices(features.rows, trial.sizes.places);
-  for (const auto& form : {std::pair{false, Precision::kFp32}, {true, Precision::kFp32}, {false, Precision::kBf16}}) {
-    const bool binary = form.first;
+  using enum OutputLoss::Kind;
+  for (const auto& form : {std::pair{kSoftmax, Precision::kFp32},
+                           {kBinary, Precision::kFp32},
+                           {kRanking, Precision::kFp32},
+                           {kSoftmax, Precision::kBf16}}) {
+    const OutputLoss::Kind kind = form.first;
     const auto losses = [&] {
       std::vector<double> values(features.rows);
       for (int64_t query = 0; query < features.rows; ++query) {
+        const auto odds_of = [&](int place) {
+          return std::exp(
+              std::inner_product(&features(query, 0), &features(query, 0) + width, &weights(place, 0), 0.0));
+        };
+        const double answer_odds = odds_of(answers[query]);
         double total = 0;
-        double answer_odds = 0;
         for (int place = 0; place < weights.rows; ++place) {
-          double logit = 0;
-          for (int at = 0; at < width; ++at) logit += features(query, at) * weights(place, at);
-          const double odds = std::exp(logit);
-          if (place == answers[query]) answer_odds = odds;
-          total += binary ? -std::log((place == answers[query] ? odds : 1) / (1 + odds)) : odds;
+          const double odds = odds_of(place);
+          if (kind == kSoftmax) total += odds;
+          if (kind == kBinary) total -= std::log((place == answers[query] ? odds : 1) / (1 + odds));
+          if (kind == kRanking)
+            total -= std::log(answer_odds / (answer_odds + odds)) / static_cast<double>(weights.rows);
         }
-        values[query] = binary ? total : -std::log(answer_odds / total);
+        values[query] = kind == kSoftmax ? -std::log(answer_odds / total) : total;
       }
       return values;
     };
@@ -30,7 +40,7 @@ void check_output_loss(Trial& trial) {
     const OutputLoss op{trial.upload(features),
                         trial.upload(weights),
                         trial.upload(answers).data,
-                        binary,
+                        kind,
                         form.second,
                         found.data,
                         trial.output(features.rows, width),

@@ -38,8 +38,11 @@ struct LearnPairs : PairLosses {
     const auto user_of = [&](int index) { return pairs.users[row_of(index)]; };
     const auto last_of = [&](int index) { return lasts == nullptr ? -1 : lasts[row_of(index)]; };
     team.each(model.users.stride, [&](int at) { work.ones[at] = 1; });
-    team.cells(pairs.width(), kGroup, [&](int column, int index) {
-      const int32_t place = work.places[column * kGroup + index] = pairs.place(row_of(index), column);
+    team.items(pairs.width() * kGroup, [&](int cell) {
+      const int column = cell / kGroup;
+      const int index = cell % kGroup;
+      const int32_t place = work.places[cell] = pairs.place(row_of(index), column);
+      team.prefetch(model.places.row(place), model.places.stride);
       const int32_t last = last_of(index);
       const float factor =
           last >= 0 && model.trip_power != 0

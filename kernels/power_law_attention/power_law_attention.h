@@ -3,16 +3,9 @@
 #include "kernels/formulas/geography.h"
 #include "kernels/formulas/memory.h"
 #include "kernels/row_program.h"
+#include "kernels/token.h"
 
 namespace poise {
-
-// Where and when a check-in was, and where it stands in its window.
-struct Token {
-  Point location;
-  float hours = 0;  // since the window began
-  int32_t position = 0;
-  int32_t later = 0;  // tokens after it in the window
-};
 
 // For every token o at once, attention over the tokens t of its window up to itself:
 //   attended_o = sum_t softmax_t(probe . tanh(projection_t) - time_decay * hours(t, o) - distance_decay * ln(1 + km(t,

@@ -159,7 +159,7 @@ class GraphKey {
         stack.zeros, stack.training, stack.pressures);
     for (int index = 0; index < stack.layer_count; ++index) {
       const RecurrentLayer& layer = stack.layers[index];
-      add(op.weights[index], op.inputs[index], layer.gates, layer.cells, layer.states, layer.boundaries,
+      add(op.weights[index], op.inputs[index], layer.gates, layer.cells, layer.states, layer.boundaries, layer.timings,
           layer.state_gradients, layer.cell_gradients, layer.boundary_gradients);
     }
   }

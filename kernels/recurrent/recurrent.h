@@ -4,12 +4,15 @@
 
 namespace poise {
 
-enum class CellKind : uint8_t { kLstm, kBoundary };
+enum class CellKind : uint8_t { kLstm, kBoundary, kTimeLstm, kStgn, kPlain };
 
 // Calls body(Cell{}); a new cell is a formula and a line here.
 template <class Body>
 void with_cell(CellKind kind, const Body& body) {
   if (kind == CellKind::kLstm) return body(LstmCell{});
+  if (kind == CellKind::kTimeLstm) return body(TimedCell<true>{});
+  if (kind == CellKind::kStgn) return body(TimedCell<false>{});
+  if (kind == CellKind::kPlain) return body(PlainCell{});
   body(BoundaryCell{});
 }
 

@@ -8,17 +8,15 @@ namespace {
 
 constexpr int kEmbedding = 48;
 
-void check_cell(Trial& trial, CellKind cell, Precision precision) {
-  const bool bounded = cell == CellKind::kBoundary;
-  StackReference model(trial, bounded ? StackReference::Kind::kExact : StackReference::Kind::kLstm);
+void check_cell(Trial& trial, CellKind cell, StackReference::Kind kind, Precision precision = Precision::kFp32) {
+  StackReference model(trial, kind);
   Table embedded = trial.uniform(model.tokens, kEmbedding, -1, 1);
   std::vector<Table> weights;
   RecurrentBackward op{{cell, precision, model.upload(trial), trial.upload(embedded)},
                        trial.output(model.tokens, kEmbedding)};
   for (int layer = 0; layer < model.layers; ++layer) {
     const int width = Recurrent::input_width(cell, layer, model.layers, kEmbedding, model.hidden);
-    op.forward.weights[layer] =
-        trial.upload(weights.emplace_back(trial.centred(gate_width(model.hidden, bounded), width)));
+    op.forward.weights[layer] = trial.upload(weights.emplace_back(trial.centred(model.gate_width(), width)));
     op.forward.inputs[layer] = trial.output(model.tokens, width);
     op.weight_gradients[layer] = trial.upload(Table(weights[layer].rows, width));
   }
@@ -49,6 +47,8 @@ void check_cell(Trial& trial, CellKind cell, Precision precision) {
   trial.stream.run(op);
   const auto loss = [&] { return model.loss(gates); };
   const double tolerance = exact ? 1e-4 : 3e-2;
+  if (model.timed())
+    trial.expect_gradient("timing gradient", trial.download(op.forward.stack.layers[0].timings), model.timings, loss);
   trial.expect_gradient(exact ? "input gradient" : "input gradient, bf16", trial.download(op.embedded_gradients),
                         embedded, loss, tolerance);
   for (int layer = 0; layer < model.layers; ++layer) {
@@ -60,9 +60,13 @@ void check_cell(Trial& trial, CellKind cell, Precision precision) {
 }  // namespace
 
 void check_recurrent(Trial& trial) {
-  check_cell(trial, CellKind::kLstm, Precision::kFp32);
-  check_cell(trial, CellKind::kBoundary, Precision::kFp32);
-  check_cell(trial, CellKind::kBoundary, Precision::kBf16);
+  using Kind = StackReference::Kind;
+  check_cell(trial, CellKind::kLstm, Kind::kLstm);
+  check_cell(trial, CellKind::kBoundary, Kind::kExact);
+  check_cell(trial, CellKind::kBoundary, Kind::kExact, Precision::kBf16);
+  check_cell(trial, CellKind::kTimeLstm, Kind::kTimeLstm);
+  check_cell(trial, CellKind::kStgn, Kind::kStgn);
+  check_cell(trial, CellKind::kPlain, Kind::kPlain);
 }
 
 }  // namespace poise

@@ -10,11 +10,13 @@ namespace poise {
 
 // Each matrix has one row per token.
 struct RecurrentLayer {
-  Matrix<float>
-      gates;  // the four gates, then a block that starts with the boundary's logit; in the end their gradients
+  Matrix<float> gates;  // the gates, then for a bounded cell a block that starts with the boundary's logit; in the end
+                        // their gradients
   Matrix<float> cells;
   Matrix<float> states;
   float* boundaries = nullptr;
+  Matrix<float>
+      timings;  // timed cells only: `shown`, `stored`, and a shift of the output gate; in the end their gradients
 
   Matrix<float> state_gradients;  // from outside the stack; the stack adds its own
   Matrix<float> cell_gradients;
@@ -23,18 +25,50 @@ struct RecurrentLayer {
   POISE_INLINE int hidden() const { return states.columns; }
   POISE_INLINE float& logit(int64_t token) const { return gates(token, kGateCount * hidden()); }
 
-  POISE_INLINE static Gates read(const float* row, int hidden, int unit) {
-    return {row[unit], row[hidden + unit], row[2 * hidden + unit], row[3 * hidden + unit]};
-  }
-  POISE_INLINE static void write(float* row, int hidden, int unit, Gates values) {
-    row[unit] = values.input;
-    row[hidden + unit] = values.forget;
-    row[2 * hidden + unit] = values.output;
-    row[3 * hidden + unit] = values.proposal;
+  // One token's gates, which the backward pass turns into their gradients.
+  template <class Cell>
+  struct GateRow {
+    float* gates;
+    float* timings;
+    int hidden;
+
+    POISE_INLINE float& gate(int index, int unit) const { return gates[index * hidden + unit]; }
+
+    POISE_INLINE Gates read(int unit) const {
+      Gates values{.proposal = gate(Cell::kGates - 1, unit)};
+      if constexpr (Cell::kGates > 1)
+        values = {gate(0, unit), gate(1, unit), gate(Cell::kGates - 2, unit), values.proposal};
+      if constexpr (Cell::kTimed) {
+        values.shown = timings[unit];
+        values.stored = timings[hidden + unit];
+        values.output += timings[2 * hidden + unit];
+      }
+      return values;
+    }
+
+    POISE_INLINE void write(int unit, Gates values) const {
+      if constexpr (Cell::kGates > 1) gate(0, unit) = values.input;
+      if constexpr (Cell::kGates > 3) gate(1, unit) = values.forget;
+      if constexpr (Cell::kGates > 1) gate(Cell::kGates - 2, unit) = values.output;
+      gate(Cell::kGates - 1, unit) = values.proposal;
+      if constexpr (Cell::kTimed) {
+        timings[unit] = values.shown;
+        timings[hidden + unit] = values.stored;
+        timings[2 * hidden + unit] = values.output;
+      }
+    }
+  };
+
+  template <class Cell>
+  POISE_INLINE GateRow<Cell> gates_of(int64_t token) const {
+    return {gates.row(token), timings.row(token), hidden()};
   }
 };
 
-POISE_INLINE int gate_width(int hidden, bool bounded) { return kGateCount * hidden + (bounded ? kRowAlignment : 0); }
+template <class Cell>
+int gate_width(int hidden) {
+  return Cell::kGates * hidden + (Cell::kBounded ? kRowAlignment : 0);
+}
 
 // One token of one layer.
 struct Site {
@@ -79,7 +113,7 @@ struct Stack {
   POISE_ROW void step_forward(Team team, Site site) const {
     const RecurrentLayer& layer = layers[site.layer];
     const Mode now = mode<Cell>(site);
-    const float* gates = layer.gates.row(site.token);
+    const auto gates = layer.gates_of<Cell>(site.token);
     const float* old_cells = previous(layer.cells, site);
     const float* old_states = previous(layer.states, site);
     float* cells = layer.cells.row(site.token);
@@ -92,8 +126,7 @@ struct Stack {
       });
     } else {
       team.each(hidden, [&](int unit) {
-        const UnitState next =
-            Cell::forward(RecurrentLayer::read(gates, hidden, unit), {old_cells[unit], old_states[unit]}, now);
+        const UnitState next = Cell::forward(gates.read(unit), {old_cells[unit], old_states[unit]}, now);
         cells[unit] = next.cell;
         states[unit] = next.hidden;
       });
@@ -117,14 +150,13 @@ struct Stack {
     const float* old_states = previous(layer.states, site);
     const float* cells = layer.cells.row(site.token);
     const float* from_next = ends_window ? zeros : layer.cell_gradients.row(site.token + 1);
-    float* gates = layer.gates.row(site.token);
+    const auto gates = layer.gates_of<Cell>(site.token);
     float* to_cells = layer.cell_gradients.row(site.token);
     float* to_states = layer.state_gradients.row(site.token);
     const Pair to_mode = team.sum(hidden, [&](int unit) {
-      const UnitGradients found =
-          Cell::backward(RecurrentLayer::read(gates, hidden, unit), {old_cells[unit], old_states[unit]}, cells[unit],
-                         now, {from_next[unit], to_states[unit]});
-      RecurrentLayer::write(gates, hidden, unit, found.gates);
+      const UnitGradients found = Cell::backward(gates.read(unit), {old_cells[unit], old_states[unit]}, cells[unit],
+                                                 now, {from_next[unit], to_states[unit]});
+      gates.write(unit, found.gates);
       to_cells[unit] = found.previous.cell;
       to_states[unit] = found.previous.hidden;
       return Pair{found.mode.own, found.mode.below};

@@ -58,7 +58,9 @@ constexpr Op kOps[] = {{"sample_negatives", check_sample_negatives},
                        {"pair_loss", check_pair_loss},
                        {"pair_scores", check_pair_scores},
                        {"density_scores", check_density_scores},
-                       {"least_squares", check_least_squares}};
+                       {"least_squares", check_least_squares},
+                       {"time_gates", check_time_gates},
+                       {"window_mix", check_window_mix}};
 
 }  // namespace
 

@@ -1,4 +1,4 @@
-// ASPPA's layers in float64, which judge both the time loop and the scan.
+// Recurrent layers in float64, which judge both the time loop and the scan.
 #pragma once
 
 #include "kernels/recurrent/stack.h"
@@ -8,7 +8,7 @@ namespace poise {
 
 class StackReference {
  public:
-  enum class Kind : uint8_t { kLstm, kExact, kScan };
+  enum class Kind : uint8_t { kExact, kScan, kLstm, kTimeLstm, kStgn, kPlain };
   static constexpr float kPressure = 0.125F;
 
   // gates(layer, token, own, below, above) gives the gates before their activations, and then the boundary's logit.
@@ -17,6 +17,12 @@ class StackReference {
       std::function<Vector(int layer, int64_t token, const Vector& own, const Vector& below, const Vector& above)>;
 
   StackReference(Trial& trial, Kind kind);
+
+  bool bounded() const { return kind_ <= Kind::kScan; }
+  bool timed() const { return kind_ == Kind::kTimeLstm || kind_ == Kind::kStgn; }
+  int gate_width() const {
+    return (kind_ == Kind::kPlain ? 1 : kind_ == Kind::kTimeLstm ? 3 : 4) * hidden + (bounded() ? kRowAlignment : 0);
+  }
 
   // Device memory for an op, with `upstream` as the states' gradients.
   Stack upload(Trial& trial) const;
@@ -35,9 +41,12 @@ class StackReference {
   Table upstream;  // [layers * tokens, hidden]
   Table states;    // the same, from the latest loss()
   Table boundaries;
+  Table timings;  // [tokens, 3 hidden]
 
  private:
   double step(const GatesOf& gates, int layer, int64_t token, bool first, Table& cells);
+
+  void step_baseline(const Vector& gates, int64_t token, bool first, Table& cells);
 
   Kind kind_;
   Table hard_steps_;

@@ -137,5 +137,7 @@ void check_pair_loss(Trial& trial);
 void check_pair_scores(Trial& trial);
 void check_density_scores(Trial& trial);
 void check_least_squares(Trial& trial);
+void check_time_gates(Trial& trial);
+void check_window_mix(Trial& trial);
 
 }  // namespace poise

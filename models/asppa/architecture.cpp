@@ -1,5 +1,7 @@
 #include "models/asppa/architecture.h"
 
+#include "kernels/window_mix/window_mix.h"
+
 namespace poise {
 namespace {
 
@@ -20,24 +22,42 @@ int TableShape::columns() const { return padded_total(column_blocks) + (has_bias
 Architecture::Architecture(Core chosen, bool with_attention, const Settings& settings)
     : core(chosen),
       attends(with_attention),
-      embedding(settings.integer("dim")),
+      embedding(settings.integer(tied() ? "hidden" : "dim")),
       hidden(settings.integer("hidden")),
-      user_embedding(settings.integer("user_dim")),
+      user_embedding(settings.integer(tied() ? "hidden" : "user_dim")),
       precision(settings.text("precision") == "bf16" ? Precision::kBf16 : Precision::kFp32) {
+  if (tied()) window_hours = settings.number("window_hours");
   if (!settings.has("time_decay")) return;
   time_decay = settings.number("time_decay");
   distance_decay = settings.number("distance_decay");
+}
+
+CellKind Architecture::cell() const {
+  constexpr CellKind kCells[] = {CellKind::kLstm,     CellKind::kBoundary, CellKind::kBoundary,
+                                 CellKind::kTimeLstm, CellKind::kStgn,     CellKind::kPlain};
+  return kCells[static_cast<int>(core)];
 }
 
 std::array<TableShape, kTableCount> Architecture::shapes(int32_t places, int32_t users) const {
   constexpr const char* kLayerNames[] = {"layer1", "layer2", "layer3"};
   const std::vector<int> units{hidden, 0};
   std::array<TableShape, kTableCount> all;
+  all[kOutputWeights] = {"output", {places}, {hidden}, true};
+  if (user_embedding > 0) all[kUserEmbeddings] = {"users", {users}, {user_embedding}};
+  if (tied()) {
+    all[kAgeWeights] = {"ages", std::vector(WindowMix::kEdges, hidden), {hidden}, true};
+    all[kFirstLayer] = {kLayerNames[0], units, std::vector(1 + WindowMix::kEdges, hidden), true};
+    return all;
+  }
   all[kPlaceEmbeddings] = {"places", {places}, {embedding}};
+  if (intervals() > 0) {
+    all[kDriveWeights] = {"drives", std::vector(2 * intervals(), hidden), {embedding}, true};
+    all[kIntervalWeights] = {"intervals", {intervals()}, {hidden, hidden, hidden}};
+  }
   for (int layer = 0; layer < layers(); ++layer) {
     const int above = core == Core::kExact && layer + 1 < layers() ? hidden : 0;
     all[kFirstLayer + layer] = {kLayerNames[layer],
-                                {hidden, hidden, hidden, hidden, bounded() ? 1 : 0},
+                                {hidden, core == Core::kTimeLstm ? 0 : hidden, hidden, hidden, bounded() ? 1 : 0},
                                 {core == Core::kScan ? 0 : hidden, layer == 0 ? embedding : hidden, above},
                                 true};
   }
@@ -51,9 +71,7 @@ std::array<TableShape, kTableCount> Architecture::shapes(int32_t places, int32_t
   }
   all[kHourEmbeddings] = {"hours", {24}, {kHourEmbedding}};
   all[kWeekdayEmbeddings] = {"weekdays", {7}, {kWeekdayEmbedding}};
-  if (user_embedding > 0) all[kUserEmbeddings] = {"users", {users}, {user_embedding}};
   all[kDenseWeights] = {"dense", units, {hidden, kHourEmbedding, kWeekdayEmbedding, user_embedding}, true};
-  all[kOutputWeights] = {"output", {places}, {hidden}, true};
   return all;
 }
 

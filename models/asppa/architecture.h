@@ -23,6 +23,9 @@ enum TableName : uint8_t {
   kUserEmbeddings,
   kDenseWeights,
   kOutputWeights,
+  kDriveWeights,
+  kIntervalWeights,
+  kAgeWeights,
   kTableCount
 };
 using Tables = std::array<Matrix<float>, kTableCount>;  // null where an architecture has none
@@ -38,11 +41,15 @@ struct TableShape {
 };
 
 struct Architecture {
-  enum class Core : uint8_t { kLstm, kExact, kScan };
+  enum class Core : uint8_t { kLstm, kExact, kScan, kTimeLstm, kStgn, kStRnn };
 
   Architecture(Core chosen, bool with_attention, const Settings& settings);
 
-  bool bounded() const { return core != Core::kLstm; }
+  bool bounded() const { return core == Core::kExact || core == Core::kScan; }
+  int intervals() const { return core == Core::kStgn ? 2 : core == Core::kTimeLstm ? 1 : 0; }
+  // ST-RNN has one table of places, for input and output, and adds the user's vector to its state.
+  bool tied() const { return core == Core::kStRnn; }
+  CellKind cell() const;
   int layers() const { return bounded() ? kMostLayers : 1; }
   std::array<TableShape, kTableCount> shapes(int32_t places, int32_t users) const;
 
@@ -53,6 +60,7 @@ struct Architecture {
   int user_embedding;
   float time_decay = 0;
   float distance_decay = 0;
+  float window_hours = 0;
   Precision precision;
 };
 

@@ -31,10 +31,11 @@ class Asppa final : public Model {
           declare(shapes[table].name, per_place ? Parameter::Rows::kPlaces : Parameter::Rows::kOther,
                   {stream, shapes[table].rows(), shapes[table].columns()})
               .matrix();
+      if (table != kOutputWeights) continue;
+      std::vector<float>& new_row = parameters().back().new_row;
+      new_row.resize(padded(architecture.hidden));
+      new_row.push_back(kNewPlaceOffset);
     }
-    std::vector<float>& new_output_row = parameters().back().new_row;
-    new_output_row.resize(padded(network_.architecture.hidden));
-    new_output_row.push_back(kNewPlaceOffset);
     points_ = census.points();
   }
 
@@ -75,8 +76,9 @@ std::vector<Setting> asppa_settings(Core core, Attention attention) {
       Setting::integer("dim", 128, {1, 2048}, "size of a place's embedding"),
       Setting::integer("hidden", 256, {1, 2048}, "units in each layer"),
       Setting::integer("user_dim", 64, {0, 2048}, "size of a user's embedding").in_paper(0.0),
-      Setting::choice("loss", {"softmax", "binary"}, "cross-entropy over all places, or of each on its own")
-          .in_paper("binary"),
+      Setting::choice("loss", {"softmax", "binary", "bpr"},
+                      "cross-entropy over all places or of each on its own, or a ranking loss")
+          .in_paper(core == Core::kStRnn ? "bpr" : "binary"),
       Setting::number("dropout", 0.5, {0, 0.99}, "between the two dense layers"),
       Setting::number("input_dropout", 0.2, {0, 0.99}, "on place embeddings and the dense layers' input").in_paper(0.0),
       Setting::number("hide_time", 0.15, {0, 1}, "share of training queries without a time"),
@@ -84,7 +86,14 @@ std::vector<Setting> asppa_settings(Core core, Attention attention) {
       Setting::integer("batch", 2000, {1, 1e6}, "queries a step, rounded to whole windows").in_paper(1024),
       Setting::choice("precision", {"bf16", "fp32"}, "of the operands of products")};
 
-  if (core != Core::kLstm) {
+  if (core == Core::kStRnn) {
+    std::erase_if(settings, [](const Setting& one) {
+      return one.name == "dim" || one.name == "user_dim" || one.name == "hide_time";
+    });
+    settings.push_back(
+        Setting::number("window_hours", 6, {1e-3, 1e6}, "a step sums the check-ins of this long").searched({2, 6, 24}));
+  }
+  if (core == Core::kExact || core == Core::kScan) {
     append(settings, {Setting::number("boundary_penalty", 0.1, {0, 1e3},
                                       "pulls the layers' boundary rates towards 0.3, 0.15 and 0.075")
                           .in_paper(0.0),
@@ -118,7 +127,11 @@ constexpr Variant kVariants[] = {
      Attention::kPowerLaw},
     {"asppa-pa", "an LSTM under power-law attention", Core::kLstm, Attention::kPowerLaw},
     {"asppa-asp", "the boundary-gated layers under plain attention", Core::kExact, Attention::kPlain},
-    {"lstm", "one plain layer under ASPPA's output layers", Core::kLstm, Attention::kNone}};
+    {"lstm", "one plain layer under ASPPA's output layers", Core::kLstm, Attention::kNone},
+    {"time-lstm", "an LSTM whose input is gated by the time since the last check-in", Core::kTimeLstm,
+     Attention::kNone},
+    {"stgn", "an LSTM whose input is gated by time and distance", Core::kStgn, Attention::kNone},
+    {"st-rnn", "a plain recurrent layer whose matrices follow time and distance", Core::kStRnn, Attention::kNone}};
 
 }  // namespace
 
@@ -151,7 +164,8 @@ std::vector<ModelKind> asppa_kinds() {
     kinds.push_back({variant.name, variant.summary, asppa_settings(variant.core, variant.attention),
                      [name = variant.name](Stream& stream, const Census& census, const Settings& settings) {
                        return std::make_unique<Asppa>(stream, census, settings, architecture_of(name, settings));
-                     }});
+                     },
+                     false, variant.core == Core::kStgn || variant.core == Core::kStRnn});
   }
   return kinds;
 }

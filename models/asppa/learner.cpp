@@ -97,7 +97,11 @@ class AsppaLearner final : public Learner {
 }  // namespace
 
 TrainingOptions training_options(const Settings& settings, uint64_t seed) {
-  return {settings.text("loss") == "binary",
+  using enum OutputLoss::Kind;
+  const std::string& loss = settings.text("loss");
+  return {loss == "bpr"      ? kRanking
+          : loss == "binary" ? kBinary
+                             : kSoftmax,
           settings.number("dropout"),
           settings.number("input_dropout"),
           settings.has("boundary_penalty") ? settings.number("boundary_penalty") : 0,

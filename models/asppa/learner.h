@@ -10,7 +10,7 @@ constexpr int kWindow = 64;
 struct EpochPlan {
   explicit EpochPlan(const Settings& settings)
       : batch(settings.integer("batch")),
-        hidden_time_share(settings.number("hide_time")),
+        hidden_time_share(settings.has("hide_time") ? settings.number("hide_time") : 0),
         hidden_user_share(settings.number("hide_user")) {}
 
   int64_t batch;  // queries a step

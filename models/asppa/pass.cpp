@@ -5,6 +5,7 @@
 #include "kernels/gated_scan/gated_scan.h"
 #include "kernels/mat_mul/mat_mul.h"
 #include "kernels/output_loss/output_loss.h"
+#include "kernels/window_mix/window_mix.h"
 
 namespace poise {
 namespace {
@@ -14,7 +15,6 @@ using Core = Architecture::Core;
 // Sizes in steps, so that batches of like size get the same addresses and can share a captured graph.
 constexpr int64_t kRowStep = 512;
 constexpr float kBoundaryTargets[kMostLayers] = {0.3F, 0.15F, 0.075F};
-constexpr DistanceScale kDistance{true, 1.5F};  // an unknown distance counts as a few km
 
 Matrix<float> without_bias(Matrix<float> matrix) { return columns_of(matrix, 0, matrix.columns - kRowAlignment); }
 
@@ -40,10 +40,11 @@ Pass::Pass(const Network& network, const WindowBatch& batch, std::optional<Train
                       .zeros = network.zeros.view().data,
                       .training = training.has_value()};
   if (batch.tokens.size > 0) {
+    embed();
     run_layers();
     attend();
   }
-  run_head();
+  architecture_.tied() ? run_tied_head() : run_head();
 }
 
 Matrix<float> Pass::scratch(int64_t rows, int columns) const {
@@ -67,23 +68,67 @@ void Pass::dense_backward(Matrix<const float> input, int table, Matrix<const flo
       {output_gradients}, {without_bias(network_.weights[table])}, input_gradients, architecture_.precision, add});
 }
 
-void Pass::run_layers() {
+Matrix<float> Pass::place_table(const Tables& tables) const {
+  return architecture_.tied() ? without_bias(tables[kOutputWeights]) : tables[kPlaceEmbeddings];
+}
+
+// All that the layers read of the tokens.
+void Pass::embed() {
   const int64_t tokens = batch_.tokens.size;
   layer_inputs_[0] = scratch_with_bias(tokens, padded(architecture_.embedding));
-  recurrent_.cell = architecture_.bounded() ? CellKind::kBoundary : CellKind::kLstm;
-  recurrent_.precision = architecture_.precision;
-  recurrent_.embedded = without_bias(layer_inputs_[0]);
-  stream_.run(GatherRows{network_.weights[kPlaceEmbeddings], batch_.lookups[kPlaceOfToken].values,
-                         without_bias(layer_inputs_[0])});
-  if (options_.input_dropout > 0)
-    stream_.run(Activate{without_bias(layer_inputs_[0]), false, options_.input_dropout, dropout_key(0)});
+  const Matrix<float> embedded = without_bias(layer_inputs_[0]);
+  recurrent_.embedded = embedded;
+  stream_.run(GatherRows{place_table(network_.weights), batch_.lookups[kPlaceOfToken].values, embedded});
+  if (options_.input_dropout > 0) stream_.run(Activate{embedded, false, options_.input_dropout, dropout_key(0)});
+  if (architecture_.intervals() > 0) {
+    time_gates_ = {batch_.tokens.data, scratch(tokens, 2 * architecture_.intervals() * hidden_),
+                   network_.weights[kIntervalWeights], scratch(tokens, 3 * hidden_)};
+    dense(layer_inputs_[0], kDriveWeights, time_gates_.drives);
+    stream_.run(time_gates_);
+  } else if (architecture_.tied()) {
+    const Matrix<float> spread = scratch(tokens, WindowMix::kEdges * hidden_);
+    const WindowMix mix{batch_.tokens.data, architecture_.window_hours, false, spread, scratch(tokens, spread.columns)};
+    dense(layer_inputs_[0], kAgeWeights, spread);
+    stream_.run(mix);
+    recurrent_.embedded = mix.to;
+  }
+}
 
+void Pass::embed_backward(const Tables& gradients, Matrix<float> upstream) const {
+  const int64_t tokens = batch_.tokens.size;
+  if (architecture_.intervals() > 0) {
+    const TimeGatesBackward op{time_gates_, scratch(tokens, 3 * architecture_.intervals() * hidden_)};
+    stream_.run(op);
+    dense_backward(layer_inputs_[0], kDriveWeights, time_gates_.drives, gradients, upstream, true);
+    const Matrix<float> ones = columns_of(layer_inputs_[0], upstream.columns, 1);
+    stream_.run(MatMul{{ones, true},
+                       {op.weight_terms},
+                       one_row(gradients[kIntervalWeights].data, op.weight_terms.columns),
+                       Precision::kFp32,
+                       true});
+  } else if (architecture_.tied()) {
+    const WindowMix mix{batch_.tokens.data, architecture_.window_hours, true, upstream,
+                        scratch(tokens, upstream.columns)};
+    stream_.run(mix);
+    upstream = scratch(tokens, hidden_);
+    dense_backward(layer_inputs_[0], kAgeWeights, mix.to, gradients, upstream);
+  }
+  if (options_.input_dropout > 0)
+    stream_.run(ActivateBackward{without_bias(layer_inputs_[0]), options_.input_dropout, upstream});
+  const RowIndex places = batch_.lookups[kPlaceOfToken];
+  stream_.run(ScatterRows{upstream, places.values, places.links, place_table(gradients)});
+}
+
+void Pass::run_layers() {
+  const int64_t tokens = batch_.tokens.size;
+  recurrent_.cell = architecture_.cell();
+  recurrent_.precision = architecture_.precision;
   for (int index = 0; index < architecture_.layers(); ++index) {
     const Matrix<float> weights = network_.weights[kFirstLayer + index];
     layer_inputs_[index + 1] = scratch_with_bias(tokens, hidden_);
     RecurrentLayer& layer = recurrent_.stack.layers[index];
     layer = {scratch(tokens, static_cast<int>(weights.rows)), scratch(tokens, hidden_),
-             without_bias(layer_inputs_[index + 1]), scratch(tokens, 1).data};
+             without_bias(layer_inputs_[index + 1]), scratch(tokens, 1).data, time_gates_.timings};
     if (architecture_.core == Core::kScan) {
       dense(layer_inputs_[index], kFirstLayer + index, layer.gates);
       stream_.run(GatedScan{recurrent_.stack, index});
@@ -116,7 +161,7 @@ void Pass::attend() {
                 network_.weights[kAttentionProbe].data,
                 architecture_.time_decay,
                 architecture_.distance_decay,
-                kDistance,
+                kTokenDistance,
                 scratch(tokens, 1).data,
                 scratch(tokens, batch_.longest),
                 scratch(tokens, hidden_)};
@@ -152,23 +197,38 @@ void Pass::run_head() {
   stream_.run(Activate{without_bias(features_), true, options_.dropout, dropout_key(2)});
 }
 
+void Pass::run_tied_head() {
+  features_ = scratch_with_bias(batch_.answers.size, hidden_);
+  stream_.run(GatherRows{prefixes_, batch_.lookups[kLastToken].values, without_bias(features_)});
+  stream_.run(GatherRows{network_.weights[kUserEmbeddings], batch_.lookups[kUserOfQuery].values,
+                         without_bias(features_), true});
+  if (options_.dropout > 0) stream_.run(Activate{without_bias(features_), false, options_.dropout, dropout_key(2)});
+}
+
 void Pass::backward(const Tables& gradients, float* losses) {
   const Matrix<float> feature_gradients = scratch(batch_.answers.size, hidden_);
-  stream_.run(OutputLoss{features_, network_.weights[kOutputWeights], batch_.answers.data, options_.binary_loss,
+  stream_.run(OutputLoss{features_, network_.weights[kOutputWeights], batch_.answers.data, options_.loss,
                          architecture_.precision, losses, feature_gradients, gradients[kOutputWeights]});
   attention_backward(gradients, head_backward(gradients, feature_gradients));
   layers_backward(gradients, {losses, batch_.answers.size});
 }
 
 Matrix<float> Pass::head_backward(const Tables& gradients, Matrix<float> feature_gradients) const {
-  const Matrix<float> input_gradients = scratch(batch_.answers.size, without_bias(head_inputs_).columns);
+  Matrix<float> input_gradients = feature_gradients;
   stream_.run(ActivateBackward{without_bias(features_), options_.dropout, feature_gradients});
-  dense_backward(head_inputs_, kDenseWeights, feature_gradients, gradients, input_gradients);
-  if (options_.input_dropout > 0)
-    stream_.run(ActivateBackward{without_bias(head_inputs_), options_.input_dropout, input_gradients});
-  for_query_lookups([&](RowIndex index, TableName table, int first, int columns) {
-    stream_.run(ScatterRows{columns_of(input_gradients, first, columns), index.values, index.links, gradients[table]});
-  });
+  if (architecture_.tied()) {
+    const RowIndex users = batch_.lookups[kUserOfQuery];
+    stream_.run(ScatterRows{input_gradients, users.values, users.links, gradients[kUserEmbeddings]});
+  } else {
+    input_gradients = scratch(batch_.answers.size, without_bias(head_inputs_).columns);
+    dense_backward(head_inputs_, kDenseWeights, feature_gradients, gradients, input_gradients);
+    if (options_.input_dropout > 0)
+      stream_.run(ActivateBackward{without_bias(head_inputs_), options_.input_dropout, input_gradients});
+    for_query_lookups([&](RowIndex index, TableName table, int first, int columns) {
+      stream_.run(
+          ScatterRows{columns_of(input_gradients, first, columns), index.values, index.links, gradients[table]});
+    });
+  }
   const Matrix<float> prefix_gradients = scratch(batch_.tokens.size, hidden_);
   const RowIndex last = batch_.lookups[kLastToken];
   stream_.zero(View<float>{prefix_gradients.data, prefix_gradients.rows * hidden_});
@@ -252,10 +312,7 @@ void Pass::layers_backward(const Tables& gradients, View<const float> losses) {
     std::copy_n(&gradients[kFirstLayer], kMostLayers, op.weight_gradients);
     stream_.run(op);
   }
-  if (options_.input_dropout > 0)
-    stream_.run(ActivateBackward{recurrent_.embedded, options_.input_dropout, op.embedded_gradients});
-  const RowIndex places = batch_.lookups[kPlaceOfToken];
-  stream_.run(ScatterRows{op.embedded_gradients, places.values, places.links, gradients[kPlaceEmbeddings]});
+  embed_backward(gradients, op.embedded_gradients);
 }
 
 }  // namespace poise

@@ -1,5 +1,8 @@
 #pragma once
 
+#include "kernels/output_loss/output_loss.h"
+#include "kernels/power_law_attention/power_law_attention.h"
+#include "kernels/time_gates/time_gates.h"
 #include "models/asppa/architecture.h"
 #include "models/asppa/windows.h"
 #include "runtime/random.h"
@@ -18,7 +21,7 @@ struct Network {
 };
 
 struct TrainingOptions {
-  bool binary_loss = false;
+  OutputLoss::Kind loss = OutputLoss::Kind::kSoftmax;
   float dropout = 0;        // after the first dense layer
   float input_dropout = 0;  // on place embeddings, and on that layer's input
   float boundary_penalty = 0;
@@ -53,9 +56,13 @@ class Pass {
   template <class Body>
   void for_query_lookups(const Body& body) const;
 
+  Matrix<float> place_table(const Tables& tables) const;
+  void embed();
+  void embed_backward(const Tables& gradients, Matrix<float> upstream) const;
   void run_layers();
   void attend();
   void run_head();
+  void run_tied_head();
   Matrix<float> head_backward(const Tables& gradients, Matrix<float> feature_gradients) const;
   void attention_backward(const Tables& gradients, Matrix<float> upstream);
   void layers_backward(const Tables& gradients, View<const float> losses);
@@ -69,6 +76,7 @@ class Pass {
 
   // Those that feed a dense layer end in a bias block.
   Matrix<float> layer_inputs_[kMostLayers + 1];  // the embeddings, then each layer's states
+  TimeGates time_gates_;
   Recurrent recurrent_;
   LayerAttention layer_attention_;
   Matrix<float> mixed_;

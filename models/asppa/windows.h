@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "kernels/gather_rows/gather_rows.h"
-#include "kernels/power_law_attention/power_law_attention.h"
+#include "kernels/token.h"
 #include "models/data/log.h"
 
 namespace poise {

@@ -10,7 +10,7 @@ namespace poise {
 namespace {
 
 constexpr int64_t kQueriesPerUpload = 1 << 16;
-constexpr int64_t kFewestSteps = 64;  // in an epoch: a small log gets smaller batches
+constexpr int64_t kFewestSteps = 400;  // in an epoch: a small log gets smaller batches
 
 struct Example {
   int32_t user;
@@ -68,7 +68,7 @@ class HabitLearner final : public Learner {
         trail_(training_, state.facts, {{0, std::ssize(training_.checkins)}}),
         tickets_(state.points, state.visitors),
         batch_(
-            std::min<int64_t>(settings.integer("batch"), std::max<int64_t>(std::ssize(examples_) / kFewestSteps, 32))),
+            std::min<int64_t>(settings.integer("batch"), std::max<int64_t>(std::ssize(examples_) / kFewestSteps, 64))),
         rivals_(padded(settings.integer("negatives"))),
         hidden_time_share_(task.query_time ? settings.number("hide_time") : 1),
         hidden_user_share_(settings.number("hide_user")),

@@ -9,6 +9,20 @@ namespace {
 // A sampled row holds its user's rivals, then the answers of as many queries as fit.
 constexpr int kAnswerColumns = 28;
 
+void hand_over(Stream& stream, Matrix<float> tile, const std::vector<int32_t>& candidates,
+               const std::vector<Answer>& answers, size_t query, const Evaluator::ScoreSink& sink) {
+  const std::vector<float> scores = stream.download(View<float>{tile.data, tile.rows * tile.stride});
+  for (const Answer& answer : answers) {
+    std::vector<ScoredPlace> places;
+    for (int column = 0; column < tile.columns; ++column) {
+      if (column >= answer.rivals && column != answer.column) continue;
+      places.push_back({scores[int64_t{answer.row} * tile.stride + column],
+                        candidates.empty() ? column : candidates[int64_t{answer.row} * tile.columns + column]});
+    }
+    sink(query++, places);
+  }
+}
+
 }  // namespace
 
 Evaluator::Evaluator(Stream& stream, const Log& log, const ModelCard& card)
@@ -19,7 +33,8 @@ Evaluator::Evaluator(Stream& stream, const Log& log, const ModelCard& card)
       timezone_(card.timezone),
       rivals_(log, find_protocol(card.protocol).rivals, card.split_seed, stream.threads()) {}
 
-std::vector<QueryRank> Evaluator::rank(const TrainedModel& trained, std::span<const Query> queries) const {
+std::vector<QueryRank> Evaluator::rank(const TrainedModel& trained, std::span<const Query> queries,
+                                       const ScoreSink& sink) const {
   const TraceRange range("evaluate");
   const int columns = sampled() ? rivals_.count() + kAnswerColumns : log_.place_count();
   Scorer scorer(stream_, trained, log_, timezone_, columns);
@@ -41,6 +56,7 @@ std::vector<QueryRank> Evaluator::rank(const TrainedModel& trained, std::span<co
       out->among_all = found.among_all;
       (out++)->among_new = found.among_new;
     }
+    if (sink) hand_over(stream_, scored.tile.scores, candidates, answers, result.size() - answers.size(), sink);
     scorer.begin_tile();
     answers.clear();
     candidates.clear();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/formulas/order.h"
 #include "models/data/protocol.h"
 #include "models/data/rivals.h"
 #include "models/training/metrics.h"
@@ -18,12 +19,17 @@ class Evaluator {
  public:
   Evaluator(Stream& stream, const Log& log, const ModelCard& card);
 
+  // Is given a query's index, and the places that its answer is ranked among, itself included.
+  using ScoreSink = std::function<void(size_t query, std::vector<ScoredPlace>& places)>;
+
   // The model's census must have the log's places.
-  std::vector<QueryRank> rank(const TrainedModel& trained, std::span<const Query> queries) const;
+  std::vector<QueryRank> rank(const TrainedModel& trained, std::span<const Query> queries,
+                              const ScoreSink& sink = {}) const;
   MetricsByKind measure(const TrainedModel& trained, std::span<const Query> queries) const {
     return summarise(rank(trained, queries), new_only_);
   }
 
+  const Rivals& rivals() const { return rivals_; }
   bool sampled() const { return rivals_.count() > 0; }
 
  private:

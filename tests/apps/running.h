@@ -1,6 +1,9 @@
 // Running commands in the test process.
 #pragma once
 
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
 #include <sstream>
 
 #include "apps/cli/command_line.h"
