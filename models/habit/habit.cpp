@@ -145,15 +145,15 @@ ModelKind habit_kind() {
        Setting::integer("negatives", 64, {0, 4096}, "rivals drawn for each query, rounded up to 16; 0 for all places"),
        Setting::number("shrinkage", 20, {1e-3, 1e9}, "other visitors at which a place's own vector counts half"),
        Setting::number("dropout", 0.1, {0, 0.99}, "on the context"),
-       Setting::number("input_dropout", 0.5, {0, 0.99}, "on the vectors of the user and of remembered places"),
+       Setting::number("input_dropout", 0.3, {0, 0.99}, "on the vectors of the user and of remembered places"),
        Setting::number("hide_time", 0.15, {0, 1}, "share of training queries without a time"),
-       Setting::number("hide_user", 0.1, {0, 1}, "share of training queries from an unknown user"),
+       Setting::number("hide_user", 0.3, {0, 1}, "share of training queries from an unknown user"),
        Setting::integer("batch", 512, {1, 1e5}, "queries a step, at most"),
        Setting::number("learning_rate", 0.008, {0, 1e9}, "at the peak of its one cycle")
            .searched({0.004, 0.008, 0.016}),
-       Setting::number("weight_decay", 0.3, {0, 1e3}, "decoupled, on the rows that a step used")
-           .searched({0.05, 0.3, 1}),
-       Setting::integer("max_epochs", 5, {1, 1e6}, "the length of the cycle")},
+       Setting::number("weight_decay", 0.2, {0, 1e3}, "decoupled, on the rows that a step used")
+           .searched({0.05, 0.2, 1}),
+       Setting::integer("max_epochs", 6, {1, 1e6}, "the length of the cycle")},
       [](Stream& stream, const Census& census, const Settings& settings) {
         return std::make_unique<Habit>(stream, census, settings);
       }};
