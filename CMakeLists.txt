@@ -3,6 +3,8 @@ project(poise VERSION 0.1.0 LANGUAGES CXX)
 
 option(POISE_CUDA "Build the CUDA back end where nvcc is found" ON)
 option(POISE_TESTS "Build the tests" ON)
+option(POISE_SANITIZE "Build for the CPU alone, with ASan and UBSan" OFF)
+option(POISE_FUZZ "The same with libFuzzer; needs Clang" OFF)
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)

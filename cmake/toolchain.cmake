@@ -17,6 +17,16 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
   list(APPEND POISE_HOT_LOOP_FLAGS -mprefer-vector-width=512)
 endif()
 
+if(POISE_SANITIZE OR POISE_FUZZ)
+  set(POISE_CUDA OFF) # the executor has its own checks of every access
+  set(POISE_HOT_LOOP_FLAGS -O1)
+  add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+if(POISE_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
+endif()
+
 set(POISE_WITH_CUDA 0)
 if(POISE_CUDA)
   include(CheckLanguage)

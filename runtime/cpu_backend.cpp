@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <hwy/targets.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <cstring>
@@ -18,6 +19,8 @@ class CpuBackend final : public Backend {
     return fmt::format("CPU ({})", hwy::TargetName(hwy::SupportedAndGeneratedTargets().front()));
   }
 
+  size_t capacity() const override { return static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE); }
+
   void* allocate(size_t bytes) override {
     // Tables are read by random rows, which misses the TLB on every row unless pages are huge.
     constexpr size_t kCacheLine = 64;
@@ -25,7 +28,8 @@ class CpuBackend final : public Backend {
     const size_t alignment = bytes >= kHugePage / 4 ? kHugePage : kCacheLine;
     const size_t size = round_up(bytes, alignment);
     void* memory = std::aligned_alloc(alignment, size);
-    if (memory == nullptr) throw Error(fmt::format("out of memory: {} MB more were needed", bytes >> 20));
+    if (memory == nullptr)
+      throw Error(fmt::format("out of memory: {} MB more were needed; use less data or smaller settings", bytes >> 20));
     if (alignment == kHugePage) madvise(memory, size, MADV_HUGEPAGE);
     return memory;
   }

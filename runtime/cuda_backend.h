@@ -22,6 +22,7 @@ class CudaBackend final : public Backend {
   ~CudaBackend() override;
 
   std::string description() const override { return properties_.name; }
+  size_t capacity() const override { return properties_.totalGlobalMem; }
   void* allocate(size_t bytes) override;
   void release(void* memory) noexcept override;
   void zero(void* memory, size_t bytes) override;

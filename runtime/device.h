@@ -28,6 +28,7 @@ class Backend {
  public:
   virtual ~Backend() = default;
   virtual std::string description() const = 0;
+  virtual size_t capacity() const = 0;       // of its memory, in bytes
   virtual void* allocate(size_t bytes) = 0;  // aligned to a cache line at least
   virtual void release(void* memory) noexcept = 0;
   virtual void zero(void* memory, size_t bytes) = 0;

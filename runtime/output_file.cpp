@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <charconv>
+#include <csignal>
 #include <cstring>
 #include <utility>
 
@@ -13,11 +15,32 @@ namespace poise {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+constexpr const char* kPartial = ".partial-";
+
+// Of writers that were killed.
+void remove_leftovers(const fs::path& path) {
+  const std::string prefix = path.filename().string() + kPartial;
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(fs::absolute(path).parent_path(), ignored)) {
+    const std::string name = entry.path().filename();
+    pid_t writer = 0;
+    if (!name.starts_with(prefix) ||
+        std::from_chars(&name[prefix.size()], name.data() + name.size(), writer).ptr != name.data() + name.size())
+      continue;
+    if (writer > 0 && kill(writer, 0) != 0 && errno == ESRCH) fs::remove(entry.path(), ignored);
+  }
+}
+
+}  // namespace
+
 OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
   std::error_code ignored;
   if (!fs::exists(path_, ignored) || fs::is_regular_file(path_, ignored)) {
     if (fs::is_symlink(path_, ignored)) path_ = fs::weakly_canonical(path_);
-    partial_ = fmt::format("{}.partial-{}", path_.string(), getpid());
+    remove_leftovers(path_);
+    partial_ = fmt::format("{}{}{}", path_.string(), kPartial, getpid());
   }
   file_ = std::fopen((partial_.empty() ? path_ : partial_).c_str(), "wb");
   if (file_ == nullptr) throw InputError(fmt::format("cannot write {}: {}", path_.string(), std::strerror(errno)));

@@ -62,6 +62,7 @@ bool Safetensors::has_signature(const std::filesystem::path& path) {
 Safetensors Safetensors::read(const std::filesystem::path& path) {
   std::ifstream file(path, std::ios::binary);
   if (!file) throw InputError(fmt::format("cannot open {}: {}", path.string(), std::strerror(errno)));
+  if (!std::filesystem::is_regular_file(path)) throw DamagedFile("it is a folder or a pipe");
   const uint64_t header_length = read_header_length(file);
   if (header_length == 0) throw DamagedFile("it is not in the safetensors format");
   const uint64_t data_start = sizeof header_length + header_length;
@@ -91,7 +92,9 @@ Safetensors Safetensors::read(const std::filesystem::path& path) {
   if (unclaimed != 0) throw DamagedFile("it has bytes after its last array");
   const auto stated = result.metadata.extract(kChecksum);
   if (stated.empty()) throw DamagedFile("another program wrote it");
+#ifndef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION  // a fuzzer could not get past it
   if (stated.mapped() != result.checksum()) throw DamagedFile("its checksum does not match");
+#endif
   return result;
 }
 
@@ -149,12 +152,16 @@ std::vector<std::string> Safetensors::get_strings(const std::string& name) const
 
 const std::string& Safetensors::find(const std::string& name, const std::string& dtype,
                                      const std::vector<int64_t>& shape) const {
-  const auto found = arrays_.find(name);
-  if (found == arrays_.end()) throw DamagedFile(fmt::format("it lacks '{}'", name));
-  if (found->second.dtype != dtype || (!shape.empty() && found->second.shape != shape)) {
+  if ((shape_of(name) != shape && !shape.empty()) || arrays_.at(name).dtype != dtype) {
     throw DamagedFile(fmt::format("'{}' has the wrong type or shape", name));
   }
-  return found->second.bytes;
+  return arrays_.at(name).bytes;
+}
+
+const std::vector<int64_t>& Safetensors::shape_of(const std::string& name) const {
+  const auto found = arrays_.find(name);
+  if (found == arrays_.end()) throw DamagedFile(fmt::format("it lacks '{}'", name));
+  return found->second.shape;
 }
 
 std::string Safetensors::checksum() const {

@@ -35,6 +35,8 @@ class Safetensors {
     return values;
   }
 
+  const std::vector<int64_t>& shape_of(const std::string& name) const;
+
   // Text as two arrays, NAME.bytes and NAME.ends, because readers cap the header at 100 MB.
   void put_strings(const std::string& name, const std::vector<std::string>& strings);
   std::vector<std::string> get_strings(const std::string& name) const;

@@ -10,9 +10,25 @@ std::unique_ptr<Backend> make_backend([[maybe_unused]] Device device) {
   return make_cpu_backend();
 }
 
+class NoBackend final : public Backend {
+ public:
+  std::string description() const override { return "none"; }
+  size_t capacity() const override { return 0; }
+  void* allocate(size_t /*bytes*/) override { return nullptr; }
+  void release(void* /*memory*/) noexcept override {}
+  void zero(void* /*memory*/, size_t /*bytes*/) override {}
+  void copy_in(void* /*device*/, const void* /*host*/, size_t /*bytes*/) override {}
+  void copy_out(void* /*host*/, const void* /*device*/, size_t /*bytes*/) override {}
+  void synchronize() override {}
+};
+
 }  // namespace
 
-Stream::Stream(Device device, int threads)
-    : device_(device), threads_(threads), backend_(make_backend(device)), arena_(*backend_) {}
+Stream::Stream(Device device, int threads) : Stream(device, threads, make_backend(device)) {}
+
+Stream::Stream(Device device, int threads, std::unique_ptr<Backend> backend)
+    : device_(device), threads_(threads), backend_(std::move(backend)), arena_(*backend_) {}
+
+Stream Stream::for_shapes() { return {{}, 1, std::make_unique<NoBackend>()}; }
 
 }  // namespace poise

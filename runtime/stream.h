@@ -5,6 +5,7 @@
 
 #include "runtime/arena.h"
 #include "runtime/device.h"
+#include "runtime/interrupt.h"
 #include "runtime/trace.h"
 #include "runtime/view.h"
 
@@ -14,6 +15,8 @@ namespace poise {
 class Stream {
  public:
   Stream(Device device, int threads);
+  // Tensors on it have shapes but no memory, so a model can be measured before it is made. It cannot run ops.
+  static Stream for_shapes();
 
   Device device() const { return device_; }
   int threads() const { return threads_; }
@@ -28,6 +31,7 @@ class Stream {
   // Queues an op: a struct of operands with a kName, on_cpu(Stream&) and on_cuda(Stream&).
   template <class Op>
   void run(const Op& op) {
+    throw_if_interrupted();
     const TraceRange range(Op::kName);
     const Arena::Scope scope(arena_);
     if constexpr (kWithCuda) {
@@ -76,6 +80,8 @@ class Stream {
   void synchronize() { backend_->synchronize(); }
 
  private:
+  Stream(Device device, int threads, std::unique_ptr<Backend> backend);
+
   Device device_;
   int threads_;
   std::unique_ptr<Backend> backend_;

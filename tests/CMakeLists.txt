@@ -6,6 +6,8 @@ target_link_libraries(poise_tests PRIVATE poise_cli doctest::doctest LibArchive:
 target_compile_definitions(poise_tests PRIVATE POISE_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_options(poise_tests PRIVATE -O1) # the time goes into compiling these, not into running them
 
+add_subdirectory(fuzz)
+
 set(suites runtime kernels data models apps)
 if(POISE_WITH_CUDA)
   add_subdirectory(simt)

@@ -54,9 +54,12 @@ void add_shared_flags(CLI::App& app, Flags& flags) {
   app.add_flag("--quiet", flags.quiet, "Print no progress or notes");
 }
 
-void add_input_flags(CLI::App& app, Flags& flags,
-                     const char* help = "Check-ins: CSV or TSV, TSMC2014 or SNAP; may be compressed") {
+void add_input_flags(
+    CLI::App& app, Flags& flags,
+    const char* help = "Check-ins: one or more tables, which may be compressed, or - for standard input") {
   app.add_option("DATA", flags.data, help)->required()->type_name("FILE");
+  app.add_option("--places", flags.read.places, "A table of the places' coordinates and categories")->type_name("FILE");
+  app.add_flag("--skip-bad-rows", flags.read.skip_bad_rows, "Count and show malformed rows, and go on without them");
   app.add_option("--columns", flags.read.columns,
                  "user=A,place=B,time=C,lat=,lon=,category=,offset= by name or position")
       ->type_name("LIST");
@@ -107,6 +110,7 @@ void train_flags(CLI::App& app, Flags& flags) {
   add_model_flag(app, flags);
   add_training_flags(app, flags);
   app.add_flag("--final", flags.final, "Then train anew on all the data, and save that");
+  app.add_flag("--resume", flags.resume, "Go on from the checkpoint beside --out");
   add_output(app, "--out", flags.out, "Where to save the model (default model.safetensors)");
 }
 
@@ -262,6 +266,10 @@ void parse_and_run(std::vector<std::string> arguments, const Console& console) {
 }
 
 }  // namespace
+
+std::string Flags::data_name() const {
+  return data.size() > 1 ? "the files" : data.front() == "-" ? "standard input" : data.front();
+}
 
 void Invocation::note(const std::string& text) const {
   if (!flags.quiet) console.err << printable(text) << '\n';

@@ -12,6 +12,7 @@ struct Console {
   std::ostream& err;
   bool out_is_terminal = false;
   bool err_is_terminal = false;
+  bool owns_signals = false;  // the commands may handle Ctrl-C
 };
 
 // Returns the exit status: 0 done, 2 wrong usage or bad input, 1 any other failure.

@@ -11,7 +11,7 @@ namespace poise {
 
 // What is optional here has a default that a model file may supply.
 struct Flags {
-  std::string data;
+  std::vector<std::string> data;
   std::string model_file;
   std::string out;
 
@@ -33,6 +33,7 @@ struct Flags {
   std::vector<std::string> settings;
   std::optional<int> epochs;
   bool final = false;
+  bool resume = false;
 
   std::string ranks_file;
   std::string scores_file;
@@ -64,6 +65,8 @@ struct Flags {
   std::vector<std::string> ops;
   std::vector<std::string> sizes;
   bool list = false;
+
+  std::string data_name() const;  // for messages
 };
 
 struct Invocation {

@@ -82,7 +82,7 @@ void compare_command(const Invocation& call) {
   check_output(flags, flags.out);
   const Split split = read_split(call, shared);
   if (split.test.empty())
-    throw InputError(fmt::format("protocol {} finds no test queries in {}", shared.protocol, flags.data));
+    throw InputError(fmt::format("protocol {} finds no test queries in {}", shared.protocol, flags.data_name()));
   const std::unique_ptr<Stream> stream = open_stream(call);
   const Evaluator evaluator(*stream, split.log, shared);
 
@@ -97,6 +97,8 @@ void compare_command(const Invocation& call) {
   for (Contender& contender : contenders) {
     try {
       if (contender.card) run_model(call, *stream, split, evaluator, *contender.card, contender);
+    } catch (const Interrupted&) {
+      throw;
     } catch (const std::exception& error) {
       contender.error = error.what();
       failed.push_back(contender.name);

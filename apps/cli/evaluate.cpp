@@ -58,7 +58,7 @@ void evaluate_command(const Invocation& call) {
   Split split = read_split(call, card);
   Results results{.data = DataCounts(split), .load_seconds = loading.seconds()};
   if (split.test.empty())
-    throw InputError(fmt::format("protocol {} finds no test queries in {}", card.protocol, flags.data));
+    throw InputError(fmt::format("protocol {} finds no test queries in {}", card.protocol, flags.data_name()));
 
   const std::unique_ptr<Stream> stream = open_stream(call);
   TrainedModel trained = file.open(*stream, split.log);

@@ -35,9 +35,10 @@ ModelCard new_card(const Flags& flags, std::string_view model, std::string_view 
 }
 
 void check_output(const Flags& flags, const std::string& path) {
-  if (!path.empty())
-    check_output_path(path, {flags.data, flags.model_file, flags.validation_file, flags.test_file, flags.queries_file,
-                             flags.candidates_file});
+  std::vector<std::filesystem::path> inputs{flags.read.places, flags.model_file,   flags.validation_file,
+                                            flags.test_file,   flags.queries_file, flags.candidates_file};
+  for (const std::string& file : flags.data) inputs.emplace_back(file == "-" ? "/dev/stdin" : file);
+  if (!path.empty()) check_output_path(path, inputs);
 }
 
 ReadOptions read_options(const Flags& flags, const ModelCard& card) {
@@ -49,7 +50,8 @@ ReadOptions read_options(const Flags& flags, const ModelCard& card) {
 
 Log read_checkins(const Invocation& call, const ModelCard& card, ReadReport& report) {
   const Flags& flags = call.flags;
-  std::vector<InputFile> files{{flags.data}};
+  std::vector<InputFile> files(flags.data.size());
+  std::ranges::transform(flags.data, files.begin(), [](const std::string& path) { return InputFile{path}; });
   if (!flags.test_file.empty())
     files.insert(files.end(), {{flags.validation_file, Part::kValidation}, {flags.test_file, Part::kTest}});
   Log log = read_log(files, read_options(flags, card), report);
@@ -59,16 +61,32 @@ Log read_checkins(const Invocation& call, const ModelCard& card, ReadReport& rep
                     "--timezone gives the true one",
                     report.rows_timed_by_longitude));
   }
-  if (report.layouts.front().has(kLatitude) && 2 * report.rows_without_location > report.rows) {
-    call.note(fmt::format("note: {} of {} rows have no usable coordinates; are latitude and longitude swapped?",
-                          report.rows_without_location, report.rows));
+  if (2 * report.rows_with_swapped_coordinates > report.rows_with_coordinates) {
+    call.note(
+        "note: most latitudes lie beyond 90 degrees and are ignored; if latitude and longitude are swapped, give "
+        "--columns lat=A,lon=B");
   }
+  if (report.skipped_rows > 0)
+    call.note(fmt::format("note: malformed rows skipped: {}{}", report.skipped_rows,
+                          report.skipped_rows > std::ssize(report.skipped) ? "; the first are these" : ""));
+  for (const std::string& row : report.skipped) call.note("  " + row);
+  if (report.places_not_in_table > 0)
+    call.note(fmt::format("note: places that {} does not list: {}", flags.read.places, report.places_not_in_table));
+  if (!log.timed)
+    call.note(
+        "note: the check-ins have no times, so they are put in a fixed pseudo-random order, and a split is a random "
+        "one");
   return log;
 }
 
 Split split_checkins(const Flags& flags, const ModelCard& card, Log log) {
-  return split_log(std::move(log), find_protocol(card.protocol),
-                   {.parts_given = !flags.test_file.empty(), .new_only = card.new_only});
+  const Protocol& protocol = find_protocol(card.protocol);
+  if (!log.timed && (protocol.queries != Protocol::Queries::kAllButUsersFirst || !flags.test_file.empty())) {
+    throw InputError(
+        "runs of check-ins, and --validation and --test, need times, and the check-ins have none; use --protocol time, "
+        "asppa or temn on one table");
+  }
+  return split_log(std::move(log), protocol, {.parts_given = !flags.test_file.empty(), .new_only = card.new_only});
 }
 
 Split read_split(const Invocation& call, const ModelCard& card) {

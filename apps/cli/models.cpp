@@ -19,6 +19,7 @@ std::string describe(const ModelKind& kind) {
   return kind.name + (kind.name == kDefaultModel ? " (the default): " : ": ") + kind.summary + '\n' +
          (kind.needs_user ? "  It needs a learned user vector, and ranks by popularity for a user that it never saw.\n"
                           : "") +
+         (kind.needs_times ? "" : "  It runs on check-ins without times too.\n") +
          (kind.needs_locations ? "  It needs coordinates.\n" : "") +
          (kind.settings.empty() ? "" : table_text(rows, "llllll"));
 }
@@ -32,6 +33,7 @@ void models_command(const Invocation& call) {
   std::string text;
   for (const ModelKind& kind : kinds) {
     json[kind.name] = {{"summary", kind.summary},
+                       {"needs_times", kind.needs_times},
                        {"needs_user", kind.needs_user},
                        {"needs_locations", kind.needs_locations},
                        {"default", to_json(Settings(kind.settings, Recipe::kDefault))},

@@ -11,9 +11,8 @@ Progress::~Progress() {
 void Progress::show(const EpochReport& report) {
   if (call_.flags.quiet) return;
   // The first epoch carries the set-up, so later ones alone give the rate.
-  const double per_epoch =
-      report.epoch == 1 ? since_start_.seconds() : since_first_epoch_.seconds() / (report.epoch - 1);
-  if (report.epoch == 1) since_first_epoch_ = {};
+  const double per_epoch = shown_ == 0 ? since_start_.seconds() : since_first_epoch_.seconds() / shown_;
+  if (shown_++ == 0) since_first_epoch_ = {};
   const std::optional<double> mrr = report.record.validation_mrr;
   const std::vector<double>& rates = report.record.boundary_rates;
   const std::string boundaries = rates.empty() ? "" : fmt::format(", boundary rates {:.2f}", fmt::join(rates, " "));

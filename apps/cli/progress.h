@@ -19,6 +19,7 @@ class Progress {
   const Invocation& call_;
   Stopwatch since_first_epoch_;
   Stopwatch since_start_;
+  int shown_ = 0;
   bool bar_is_open_ = false;
 };
 

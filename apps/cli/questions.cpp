@@ -17,6 +17,7 @@ class Gatherer {
   Gatherer(const ReadOptions& options, const Log& log) : options_(options), log_(log), zone_(options.timezone) {}
 
   void add(std::string_view user_id, std::string_view time, Location near, bool named_utc = false) {
+    if (!time.empty() && !log_.timed) throw InputError("a query has a time, and the check-ins have none");
     const int32_t user = find_id(log_.users, user_id);
     result.user_ids.emplace_back(user_id);
     result.questions.push_back(
@@ -71,7 +72,7 @@ void refuse_unread_times(const Layout& layout, const std::vector<std::string_vie
 Location location_from(std::string_view latitude, std::string_view longitude) {
   if (latitude.empty() && longitude.empty()) return {};
   const Location location{parse_number(latitude).value_or(NAN), parse_number(longitude).value_or(NAN)};
-  if (!(std::abs(location.latitude) <= 90 && std::abs(location.longitude) <= 180)) {
+  if (!location.in_range()) {
     throw InputError(fmt::format("{} and {} are not a latitude and a longitude in degrees, such as 40.72,-74.0",
                                  in_quotes(latitude), in_quotes(longitude)));
   }

@@ -43,7 +43,7 @@ void note_unknowns(const Invocation& call, const TrainedModel& trained, const Qu
   }
   if (!without_history.empty()) {
     call.note(fmt::format("note: unknown users, who are not in {} and are answered without a history: {} (such as {})",
-                          call.flags.data, without_history.size(), in_quotes(*without_history.begin())));
+                          call.flags.data_name(), without_history.size(), in_quotes(*without_history.begin())));
   }
   if (!new_to_model.empty()) {
     call.note(fmt::format("note: users unknown to the model, who are answered {}: {}",

@@ -8,6 +8,8 @@
 #include <cmath>
 #include <ranges>
 
+#include "models/data/records.h"
+
 namespace poise {
 namespace {
 
@@ -19,7 +21,15 @@ size_t characters_in(std::string_view text) {
 bool runs_as_formula(std::string_view text) {
   constexpr std::string_view kPlain = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_.-";
   if (text.find_first_of("=@\t\r") == 0) return true;
-  return text.find_first_of("+-") == 0 && text.find_first_not_of(kPlain, 1) != std::string_view::npos;
+  if (text.find_first_of("+-") != 0) return false;
+  if (text.find_first_not_of(kPlain, 1) != std::string_view::npos) return true;
+  // What is left is a formula only if it is arithmetic on numbers and cells, such as -A1 or -2-3.
+  const auto is_operand = [&](const std::string& term) {
+    const size_t letters = term.find_first_not_of(kPlain.substr(10, 52));
+    return letters <= 3 && term.find_first_not_of("0123456789.", letters) == std::string::npos;
+  };
+  const std::vector<std::string> terms = split_at(text.substr(1), '-');
+  return !terms.empty() && !parse_number(text) && std::ranges::all_of(terms, is_operand);
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <csignal>
+
 #include "apps/cli/inputs.h"
 #include "apps/cli/progress.h"
 #include "apps/cli/results.h"
@@ -7,6 +9,56 @@
 #include "models/training/model_file.h"
 
 namespace poise {
+namespace {
+
+// While it lives, the first Ctrl-C or SIGTERM interrupts the work, and a second ends the program.
+class SignalGuard {
+ public:
+  explicit SignalGuard(bool wanted) : wanted_(wanted) {
+    struct sigaction action{};
+    action.sa_handler = [](int /*signal*/) { request_interrupt(); };
+    action.sa_flags = SA_RESETHAND | SA_RESTART;
+    for (size_t index = 0; wanted && index < std::size(kSignals); ++index)
+      sigaction(kSignals[index], &action, &before_[index]);
+  }
+  SignalGuard(const SignalGuard&) = delete;
+  SignalGuard& operator=(const SignalGuard&) = delete;
+  ~SignalGuard() {
+    for (size_t index = 0; wanted_ && index < std::size(kSignals); ++index)
+      sigaction(kSignals[index], &before_[index], nullptr);
+  }
+
+ private:
+  static constexpr int kSignals[] = {SIGINT, SIGTERM};
+  bool wanted_;
+  struct sigaction before_[std::size(kSignals)] = {};
+};
+
+// Beside the model file, one for training and one for --final. A model that goes to a pipe or a device has none.
+struct Checkpoints {
+  std::string first;
+  std::string final;
+
+  Checkpoints(const Invocation& call, const std::string& model) {
+    if (std::filesystem::exists(model) && !std::filesystem::is_regular_file(model)) return;
+    first = model + ".checkpoint";
+    final = model + ".final-checkpoint";
+    check_output(call.flags, first);
+    check_output(call.flags, final);
+    const bool found = std::filesystem::exists(first);
+    if (call.flags.resume)
+      call.note(found ? "resuming from " + first : fmt::format("note: there is no {}, so training starts anew", first));
+    if (found && !call.flags.resume)
+      call.note(fmt::format("note: training starts anew and will replace {}; --resume would go on from it", first));
+  }
+
+  static void remove(const std::string& path) {
+    std::error_code ignored;
+    std::filesystem::remove(path, ignored);
+  }
+};
+
+}  // namespace
 
 void train_command(const Invocation& call) {
   const Flags& flags = call.flags;
@@ -14,34 +66,49 @@ void train_command(const Invocation& call) {
   const ModelKind& kind = find_model(card.model);
   const std::string path = flags.out.empty() ? "model.safetensors" : flags.out;
   check_output(flags, path);
+  const Checkpoints checkpoints(call, path);
 
   const Stopwatch loading;
   const Split split = read_split(call, card);
   Results results{.data = DataCounts(split), .load_seconds = loading.seconds(), .just_trained = true};
   if (split.validation.empty() && split.test.empty()) {
-    throw InputError(fmt::format("protocol {} finds no queries in {}; it needs users with more check-ins",
-                                 card.protocol, flags.data));
+    throw InputError(fmt::format("protocol {} finds no queries in {}; it needs users with check-ins at several times",
+                                 card.protocol, flags.data_name()));
   }
   if (split.test.empty())
     call.note("note: there are no test queries; a row that is also in an earlier part stays there");
   const std::unique_ptr<Stream> stream = open_stream(call);
   const Evaluator evaluator(*stream, split.log, card);
-  const auto with_progress = [&](const auto& action) {
-    Progress progress(call);
-    return action(TrainOptions{flags.epochs, [&](const EpochReport& report) { progress.show(report); }});
-  };
 
-  TrainedModel trained = with_progress([&](const TrainOptions& options) {
+  const SignalGuard guard(call.console.owns_signals);
+  const auto save_and_stop = [&](const TrainedModel& best) {
+    save_model(best, path);
+    throw Error(
+        fmt::format("interrupted; saved the best so far, epoch {}, to {}; the same command with --resume goes on",
+                    best.card.best_epoch, path));
+  };
+  const auto with_progress = [&](const std::string& checkpoint, bool more_follows, const auto& action) {
+    Progress progress(call);
+    return action(TrainOptions{flags.epochs, [&](const EpochReport& report) { progress.show(report); }, checkpoint,
+                               flags.resume, more_follows, save_and_stop});
+  };
+  TrainedModel trained = with_progress(checkpoints.first, flags.final, [&](const TrainOptions& options) {
     return train(*stream, kind, card, split, evaluator, options, results.seconds);
   });
-  measure_results(*stream, trained, split, evaluator, results);
-  if (flags.final) {
-    call.note("training anew on all the data; the metrics are those of the model before this");
-    trained = with_progress([&](const TrainOptions& options) {
-      return retrain_on_all(*stream, kind, trained.card, split, options, results.seconds);
-    });
+  try {
+    measure_results(*stream, trained, split, evaluator, results);
+    if (flags.final) {
+      call.note("training anew on all the data; the metrics are those of the model before this");
+      trained = with_progress(checkpoints.final, false, [&](const TrainOptions& options) {
+        return retrain_on_all(*stream, kind, trained.card, split, options, results.seconds);
+      });
+    }
+  } catch (const Interrupted&) {
+    save_and_stop(trained);
   }
   save_model(trained, path);
+  Checkpoints::remove(checkpoints.final);
+  Checkpoints::remove(checkpoints.first);
   call.note(trained.card.curve.size() > 1
                 ? fmt::format("saved epoch {} of {} to {}", trained.card.best_epoch, trained.card.curve.size(), path)
                 : "saved " + path);

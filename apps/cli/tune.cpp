@@ -154,6 +154,8 @@ class Search {
           train(stream_, find_model(card_.model), card_for(choice), split_, evaluator_, {call_.flags.epochs}, seconds);
       trial.metrics = evaluator_.measure(trained, split_.validation);
       trial.best_epoch = trained.card.best_epoch;
+    } catch (const Interrupted&) {
+      throw;
     } catch (const Error& error) {
       trial.error = error.what();
     }
@@ -210,7 +212,7 @@ void tune_command(const Invocation& call) {
   Split split = read_split(call, card);
   split.test.clear();
   if (split.validation.empty())
-    throw InputError(fmt::format("protocol {} finds no validation queries in {}", card.protocol, flags.data));
+    throw InputError(fmt::format("protocol {} finds no validation queries in {}", card.protocol, flags.data_name()));
   const std::unique_ptr<Stream> stream = open_stream(call);
   const std::string kind = !flags.search.empty() ? flags.search : flags.grids.empty() ? "sweep" : "grid";
   Search search(call, *stream, split, card, std::move(axes));

@@ -7,12 +7,14 @@ namespace poise {
 
 struct DescribeHistory : HistoryFeatures {
   struct Workspace {
-    Matrix<float> costs;  // [kCostCount, steps]
-    int32_t* latest;      // per slot, its latest step within the history
-    float* keys;          // per slot, its claim to be an anchor
+    Matrix<float> costs;    // [kCostCount, steps]
+    Matrix<float> weights;  // [steps, kFeatures]: what a visit adds to each sum
+    int32_t* latest;        // per slot, its latest step within the history
+    float* keys;            // per slot, its claim to be an anchor
 
     POISE_INLINE Workspace(Carver& carver, const DescribeHistory& /*program*/)
         : costs(carver.matrix(kCostCount, kMostSteps)),
+          weights(carver.matrix(kMostSteps, kFeatures)),
           latest(carver.array<int32_t>(kMostSlots)),
           keys(carver.array<float>(kMostSlots)) {}
   };
@@ -24,6 +26,10 @@ struct DescribeHistory : HistoryFeatures {
     const Matrix<float> rows = features.slice({query * kRowsPerQuery + 1, (query + 1) * kRowsPerQuery});
     team.once([&] { find_slots(moment, work.latest, recall); });
     find_costs(team, moment, work.costs);
+    const Matrix<float> weights = work.weights.slice({0, moment.history.size()});
+    team.multiply(transposed(work.costs), table.slice({0, kCostCount}), weights);
+    team.each(static_cast<int>(weights.rows) * kFeatures,
+              [&](int at) { weights.data[at] = fast_exp(-weights.data[at]); });
     team.rows(recall.slots, [&](auto lanes, int slot) { sum_visits(lanes, moment, work, slot, rows.row(slot)); });
     for (int anchor = 0; anchor < kAnchors; ++anchor) place_anchor(team, moment, work, anchor, recall, rows);
     team.cells(recall.slots, kFeatures, [&](int slot, int at) {
@@ -101,13 +107,7 @@ struct DescribeHistory : HistoryFeatures {
     int first = latest;
     lanes.each(kFeatures, [&](int at) { sums[at] = 0; });
     for (int step = latest; step >= 0; step -= whole(Steps::kEarlier, moment)[step]) {
-      float costs[kCostCount];
-      for (int cost = 0; cost < kCostCount; ++cost) costs[cost] = work.costs(cost, step);
-      lanes.each(kFeatures, [&](int at) {
-        float exponent = 0;
-        for (int cost = 0; cost < kCostCount; ++cost) exponent -= costs[cost] * table.data[cost * kFeatures + at];
-        sums[at] += fast_exp(exponent);
-      });
+      lanes.each(kFeatures, [&, own = work.weights.row(step)](int at) { sums[at] += own[at]; });
       first = step;
     }
     lanes.once([&] {

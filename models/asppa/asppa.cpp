@@ -74,7 +74,7 @@ enum class Attention : uint8_t { kNone, kPlain, kPowerLaw };
 std::vector<Setting> asppa_settings(Core core, Attention attention) {
   std::vector<Setting> settings{
       Setting::integer("dim", 128, {1, 2048}, "size of a place's embedding"),
-      Setting::integer("hidden", 256, {1, 2048}, "units in each layer"),
+      Setting::integer("hidden", core == Core::kStRnn ? 128 : 256, {1, 2048}, "units in each layer"),
       Setting::integer("user_dim", 64, {0, 2048}, "size of a user's embedding").in_paper(0.0),
       Setting::choice("loss", {"softmax", "binary", "bpr"},
                       "cross-entropy over all places or of each on its own, or a ranking loss")
@@ -165,7 +165,7 @@ std::vector<ModelKind> asppa_kinds() {
                      [name = variant.name](Stream& stream, const Census& census, const Settings& settings) {
                        return std::make_unique<Asppa>(stream, census, settings, architecture_of(name, settings));
                      },
-                     false, variant.core == Core::kStgn || variant.core == Core::kStRnn});
+                     true, false, variant.core == Core::kStgn || variant.core == Core::kStRnn});
   }
   return kinds;
 }

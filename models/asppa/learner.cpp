@@ -74,6 +74,12 @@ class AsppaLearner final : public Learner {
     return mean_of(stream.download(losses));
   }
 
+  void list_state(StateArchive& archive) override {
+    archive.keep(epoch_);
+    archive.keep(options_.key.round);
+    optimiser_.list_state(archive);
+  }
+
   std::vector<double> boundary_rates() const override { return boundary_rates_; }
 
  private:

@@ -52,7 +52,8 @@ ModelKind frequent_kind() {
           {},
           [](Stream& stream, const Census& census, const Settings& /*settings*/) -> std::unique_ptr<Model> {
             return std::make_unique<CountModel>(stream, popularity_priors(census), true);
-          }};
+          },
+          false};
 }
 
 ModelKind popular_kind() {
@@ -62,7 +63,8 @@ ModelKind popular_kind() {
           [](Stream& stream, const Census& census, const Settings& /*settings*/) -> std::unique_ptr<Model> {
             return std::make_unique<CountModel>(
                 stream, std::vector<float>(census.checkins.begin(), census.checkins.end()), false);
-          }};
+          },
+          false};
 }
 
 }  // namespace poise

@@ -30,9 +30,9 @@ class BothWays {
   BothWays(Stream& stream, const PackedLists& rows, const std::vector<float>& weights, int64_t columns)
       : BothWays(stream, rows, weights, Transposed(rows, columns)) {}
 
-  float* weights() const { return weights_.view().data; }
-  Sparse by_rows() const { return {rows_.lists(), weights()}; }
-  Sparse by_columns() const { return {columns_.lists(), weights(), sources_.view().data}; }
+  View<float> weights() const { return weights_.view(); }
+  Sparse by_rows() const { return {rows_.lists(), weights().data}; }
+  Sparse by_columns() const { return {columns_.lists(), weights().data, sources_.view().data}; }
 
  private:
   BothWays(Stream& stream, const PackedLists& rows, const std::vector<float>& weights, const Transposed& turned)
@@ -82,8 +82,13 @@ class GeoMfLearner final : public Learner {
     const View<float> losses = stream_.scratch<float>(users.rows);
     stream_.run(FitActivity{visits_.by_rows(), activities_.by_rows().columns, influences_.matrix(), curvature_.matrix(),
                             users, places, product(reach_.by_columns(), places), l1_, kActivitySteps, weights_.points(),
-                            activities_.weights(), geography_.view().data, losses.data});
+                            activities_.weights().data, geography_.view().data, losses.data});
     return mean_of(stream_.download(losses));
+  }
+
+  void list_state(StateArchive& archive) override {
+    archive.keep(activities_.weights());
+    archive.keep(geography_.view());
   }
 
  private:
@@ -152,12 +157,12 @@ class GeoMf final : public UserModel {
 ModelKind geomf_kind() {
   std::vector<Setting> settings{
       Setting::integer("dim", 128, {1, 512}, "size of a vector").searched({20, 50, 75, 100, 128}),
-      Setting::number("confidence", 20, {0, 1e6}, "a visited place weighs 1 + this * ln(1 + visits)")
+      Setting::number("confidence", 10, {0, 1e6}, "a visited place weighs 1 + this * ln(1 + visits)")
           .searched({5, 20, 80}),
       Setting::number("cell_km", 0.5, {0.01, 1e3}, "side of a cell, and width of a place's influence")
           .searched({0.25, 0.5, 1}),
       Setting::number("l2", 10, {1e-6, 1e9}, "penalty on the squared vectors").searched({1, 10, 100}),
-      Setting::number("l1", 1, {0, 1e9}, "penalty on the activities").searched({0.1, 1, 10})};
+      Setting::number("l1", 3, {0, 1e9}, "penalty on the activities").searched({0.1, 1, 10})};
   append(settings, stopping_settings(2));
   return {"geomf",
           "weighted matrix factorisation, with each user's areas of activity",
@@ -165,6 +170,7 @@ ModelKind geomf_kind() {
           [](Stream& stream, const Census& census, const Settings& chosen) {
             return std::make_unique<GeoMf>(stream, census, chosen);
           },
+          false,
           true,
           true};
 }

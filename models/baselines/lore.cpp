@@ -12,44 +12,39 @@ constexpr int64_t kMostChained = 400;  // of a history's latest check-ins
 constexpr size_t kMostHomes = 1024;    // of its latest first visits
 constexpr int kColumns = 3;            // from, to, probability
 
+// All its work is done when it is made, so that the table has its size from the start.
 class TransitionCounter final : public Learner {
  public:
-  TransitionCounter(Stream& stream, Tensor<float>& table, const Log& training, float window_hours)
-      : stream_(stream), table_(table) {
+  TransitionCounter(Stream& stream, Tensor<float>& table, const Log& training, float window_hours) {
+    using Transition = std::pair<int32_t, int32_t>;
+    std::vector<Transition> pairs;
     for (int32_t user = 0; user < training.user_count(); ++user) {
       const std::span<const Checkin> own = training.slice(training.span_of(user));
       for (size_t at = 1; at < own.size(); ++at) {
         if (static_cast<float>(own[at].time - own[at - 1].time) / kHour <= window_hours)
-          pairs_.emplace_back(own[at - 1].place, own[at].place);
+          pairs.emplace_back(own[at - 1].place, own[at].place);
       }
     }
-    std::ranges::sort(pairs_);
-  }
-
-  // The loss is the entropy of a transition.
-  double run_epoch() override {
+    std::ranges::sort(pairs);
     std::vector<float> rows;
-    double loss = 0;
-    for (auto first = pairs_.begin(); first != pairs_.end();) {
-      const auto count = static_cast<double>(std::ranges::upper_bound(first, pairs_.end(), *first) - first);
+    for (auto first = pairs.begin(); first != pairs.end();) {
+      const auto count = static_cast<double>(std::ranges::upper_bound(first, pairs.end(), *first) - first);
       const double probability =
-          count / static_cast<double>(std::ranges::equal_range(pairs_, first->first, {}, &Transition::first).size());
+          count / static_cast<double>(std::ranges::equal_range(pairs, first->first, {}, &Transition::first).size());
       rows.insert(rows.end(), {static_cast<float>(first->first), static_cast<float>(first->second),
                                static_cast<float>(probability)});
-      loss -= count * std::log(probability) / static_cast<double>(pairs_.size());
+      entropy_ -= count * std::log(probability) / static_cast<double>(pairs.size());
       first += static_cast<int64_t>(count);
     }
-    table_ = {stream_, std::ssize(rows) / kColumns, kColumns, kColumns};
-    table_.upload(rows);
-    return loss;
+    table = {stream, std::ssize(rows) / kColumns, kColumns, kColumns};
+    table.upload(rows);
   }
 
- private:
-  using Transition = std::pair<int32_t, int32_t>;
+  double run_epoch() override { return entropy_; }
+  void list_state(StateArchive& /*archive*/) override {}
 
-  Stream& stream_;
-  Tensor<float>& table_;
-  std::vector<Transition> pairs_;
+ private:
+  double entropy_ = 0;  // of a transition
 };
 
 class Lore final : public Model {
@@ -155,15 +150,15 @@ class Lore final : public Model {
 ModelKind lore_kind() {
   return {.name = "lore",
           .summary = "everyone's transitions from the history's places, times the user's density",
-          .settings = {Setting::number("decay", 0.05, {0, 100}, "a check-in counts 2 to the minus this of the next")
+          .settings = {Setting::number("decay", 0.3, {0, 100}, "a check-in counts 2 to the minus this of the next")
                            .in_paper(0.05)
                            .searched({0.01, 0.05, 0.2, 1}),
-                       Setting::number("window_hours", 24, {0, 1e9}, "longest gap of a transition")
+                       Setting::number("window_hours", 8760, {0, 1e9}, "longest gap of a transition")
                            .in_paper(24)
-                           .searched({6, 24, 168}),
-                       Setting::number("bandwidth", 1, {1e-3, 1e3}, "of the density, as a multiple of Silverman's")
+                           .searched({6, 24, 168, 8760}),
+                       Setting::number("bandwidth", 10, {1e-3, 1e3}, "of the density, as a multiple of Silverman's")
                            .in_paper(1)
-                           .searched({0.03, 0.1, 0.3, 1})},
+                           .searched({0.03, 0.3, 1, 10})},
           .make = [](Stream& stream, const Census& census,
                      const Settings& settings) { return std::make_unique<Lore>(stream, census, settings); },
           .needs_locations = true};

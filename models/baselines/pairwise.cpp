@@ -32,13 +32,14 @@ struct Variant {
 using enum Variant::Form;
 
 constexpr Variant kVariants[] = {
-    {"mf", "a product of user and place vectors, under squared error", kProduct, Loss::kSquared, 128, 8, 0.005, 0.002},
-    {"bpr", "a product of user and place vectors, under a ranking loss", kProduct, Loss::kLogistic, 128, 4, 0.01,
-     0.002},
-    {"cml", "the distance between user and place vectors in the unit ball", kMetric, Loss::kHinge, 128, 8, 0.01, 0.002},
-    {"lrml", "TEMN's memory read on a learned user vector", kMemory, Loss::kHinge, 128, 8, 0.01, 0.002},
-    {"prme", "distances from the user's vector and from the last place's", kLinks, Loss::kLogistic, 64, 8, 0.01, 0.002},
-    {"prme-g", "PRME, weighted by the length of the trip", kTrips, Loss::kLogistic, 64, 8, 0.01, 0.002}};
+    {"mf", "a product of user and place vectors, under squared error", kProduct, Loss::kSquared, 128, 8, 0.005, 0.001},
+    {"bpr", "a product of user and place vectors, under a ranking loss", kProduct, Loss::kLogistic, 128, 8, 0.015,
+     0.001},
+    {"cml", "the distance between user and place vectors in the unit ball", kMetric, Loss::kHinge, 128, 8, 0.004,
+     0.005},
+    {"lrml", "TEMN's memory read on a learned user vector", kMemory, Loss::kHinge, 128, 8, 0.01, 0.02},
+    {"prme", "distances from the user's vector and from the last place's", kLinks, Loss::kLogistic, 64, 8, 0.01, 0.02},
+    {"prme-g", "PRME, weighted by the length of the trip", kTrips, Loss::kLogistic, 64, 8, 0.01, 0.02}};
 
 struct Examples {
   Groups groups;
@@ -234,17 +235,19 @@ std::vector<Setting> settings_of(const Variant& variant) {
   if (variant.form == kMemory)
     settings.push_back(Setting::integer("slots", 10, {1, 64}, "memory slots").searched({5, 10, 20, 50}));
   if (variant.linked()) {
-    append(settings,
-           {Setting::number("user_share", 0.2, {0, 1}, "of the score, beside the last place's")
-                .in_paper(0.2)
-                .searched({0.2, 0.5, 0.8}),
-            Setting::number("window_hours", 6, {0, 1e9}, "after a longer gap the last place does not count")});
+    append(
+        settings,
+        {Setting::number("user_share", 0.4, {0, 1}, "of the score, beside the last place's")
+             .in_paper(0.2)
+             .searched({0.2, 0.5, 0.8}),
+         Setting::number("window_hours", 3, {0, 1e9}, "after a longer gap the last place does not count").in_paper(6)});
   }
   if (variant.form == kTrips)
     settings.push_back(
-        Setting::number("trip_power", 0.25, {0, 4}, "a score is multiplied by (1 + km) to this power").in_paper(0.25));
+        Setting::number("trip_power", 0.08, {0, 4}, "a score is multiplied by (1 + km) to this power").in_paper(0.25));
   append(settings, Optimiser::settings(variant.learning_rate, variant.l2));
-  append(settings, stopping_settings(5));
+  // Validation MRR dips for some epochs after the first two.
+  append(settings, stopping_settings(variant.linked() ? 5 : 15));
   return settings;
 }
 
@@ -257,7 +260,7 @@ std::vector<ModelKind> pairwise_kinds() {
                      [&variant](Stream& stream, const Census& census, const Settings& settings) {
                        return std::make_unique<Pairwise>(stream, census, settings, variant);
                      },
-                     true, variant.form == kTrips});
+                     variant.linked(), true, variant.form == kTrips});
   }
   return kinds;
 }

@@ -1,10 +1,14 @@
 // Rows are grouped twice by counting sort: by place for its location and category, and by user for the log.
+#include <zlib.h>
+
 #include <algorithm>
+#include <atomic>
 #include <functional>
 #include <tuple>
 #include <utility>
 
 #include "models/data/rows.h"
+#include "runtime/random.h"
 #include "runtime/threads.h"
 
 namespace poise {
@@ -100,17 +104,59 @@ int32_t commonest_category(std::span<Sighting> sightings) {
   return best;
 }
 
+bool varies(std::span<Sighting> sightings, int32_t Sighting::* field, int32_t unknown) {
+  const auto first = std::ranges::find_if(sightings, [&](int32_t value) { return value != unknown; }, field);
+  return std::ranges::any_of(
+      first, sightings.end(), [&](int32_t value) { return value != unknown && value != (*first).*field; }, field);
+}
+
 std::vector<Place> describe_places(Rows& rows, int threads, ReadReport& report) {
   auto sightings = group_rows(rows, &Row::place, rows.places.size(), threads,
                               [](const Row& row) { return Sighting{row.latitude, row.longitude, row.category}; });
   report.rows = std::ssize(sightings.items);
+  std::atomic<int64_t> several_locations = 0;
+  std::atomic<int64_t> several_categories = 0;
   report.rows_without_location = std::ranges::count(sightings.items, Row::kNoCoordinate, &Sighting::latitude);
   std::vector<Place> places(rows.places.size());
   sightings.for_each(threads, [&](int64_t place) {
     places[place] = {std::move(rows.places[place]), median_location(sightings[place]),
                      rows.categories[commonest_category(sightings[place])]};
+    if (varies(sightings[place], &Sighting::latitude, Row::kNoCoordinate) ||
+        varies(sightings[place], &Sighting::longitude, Row::kNoCoordinate))
+      ++several_locations;
+    if (varies(sightings[place], &Sighting::category, 0)) ++several_categories;
   });
+  report.places_with_several_locations = several_locations;
+  report.places_with_several_categories = several_categories;
   return places;
+}
+
+// Returns how many places the table lacks.
+int64_t apply_table(std::vector<Place>& places, Rows table, int threads) {
+  ReadReport ignored;
+  const std::vector<Place> listed = describe_places(table, threads, ignored);
+  return std::ranges::count_if(places, [&](Place& place) {
+    const auto found = std::ranges::lower_bound(listed, place.id, {}, &Place::id);
+    if (found == listed.end() || found->id != place.id) return true;
+    if (found->location.known()) place.location = found->location;
+    if (!found->category.empty()) place.category = found->category;
+    return false;
+  });
+}
+
+// Times from a hash of the user's and the place's IDs and of the repeat's number, so that repeats stay apart and no
+// other row matters.
+void invent_order(std::span<Checkin> checkins, const std::string& user, const std::vector<Place>& places) {
+  const auto hash = [](const std::string& id) {
+    return crc32_z(0, reinterpret_cast<const Bytef*>(id.data()), id.size());
+  };
+  std::ranges::sort(checkins, {}, &Checkin::place);
+  for (uint32_t at = 0, repeat = 0; at < checkins.size(); ++at) {
+    repeat = at > 0 && checkins[at].place == checkins[at - 1].place ? repeat + 1 : 0;
+    const RandomWords words = random_words({hash(user), Purpose::kSample, repeat}, hash(places[checkins[at].place].id));
+    checkins[at].time = (int64_t{words.word[0]} << 16) + (words.word[1] >> 16);
+    checkins[at].offset = 0;
+  }
 }
 
 // For UTC stamps with nothing to say what the local time was. Returns how many check-ins that concerned.
@@ -137,13 +183,15 @@ int64_t shift_by_longitude(std::span<Checkin> checkins, const std::vector<Place>
 
 }  // namespace
 
-Log clean(Rows rows, int threads, ReadReport& report) {
-  Log log;
+Log clean(Rows rows, std::optional<Rows> table, int threads, ReadReport& report) {
+  Log log{.timed = rows.timed};
   log.places = describe_places(rows, threads, report);
+  if (table) report.places_not_in_table = apply_table(log.places, std::move(*table), threads);
   auto checkins = group_rows(rows, &Row::user, rows.users.size(), threads,
                              [](const Row& row) { return Checkin{row.time, row.place, row.offset, row.part}; });
   rows.blocks.clear();
   checkins.for_each(threads, [&](int64_t user) {
+    if (!rows.timed) invent_order(checkins[user], rows.users[user], log.places);
     // Of duplicates the first is kept: that of the earliest part, and with a known offset if any has one.
     const auto key = [](const Checkin& one) { return std::tuple(one.time, one.place, one.part, -one.offset); };
     if (!std::ranges::is_sorted(checkins[user], {}, key)) std::ranges::sort(checkins[user], {}, key);

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <ranges>
+#include <utility>
 
 #include "models/data/stamp.h"
 #include "runtime/named.h"
@@ -25,7 +27,8 @@ struct RoleNames {
 constexpr RoleNames kRoles[kRoleCount] = {
     {"user",
      "userid user uid entityid customerid personid visitorid memberid deviceid username customer person visitor"},
-    {"place", "placeid venueid poiid locationid locid itemid spotid businessid place venue poi location item spot"},
+    {"place",
+     "placeid venueid poiid locationid locid itemid spotid businessid geoid place venue poi location item spot"},
     {"time",
      "utctime utctimestamp timeutc timestamputc datetimeutc utcdatetime utc timestamp datetime checkintime time "
      "localtime createdat visitedat checkedinat ts date checkindate"},
@@ -35,7 +38,8 @@ constexpr RoleNames kRoles[kRoleCount] = {
      "category venuecategory poicatname categoryname catname placecategory venuecategoryname poicategory "
      "categoryid venuecategoryid poicatid"},
     {"offset", "utcoffset timezoneoffset tzoffset utcoffsetminutes offset timezone"},
-    {"date", "date checkindate"}};
+    {"date", "date checkindate"},
+    {"coordinates", "coordinates"}};
 
 // Lower-case letters and digits, without RecBole's `:type`.
 std::string simplified(std::string_view name) {
@@ -96,6 +100,14 @@ int find_column(const std::vector<std::string>& names, const Fields& wanted, std
   return Layout::kAbsent;
 }
 
+bool names_a_role(const Fields& fields) {
+  return std::ranges::any_of(kRoles, [&](const RoleNames& role) {
+    return std::ranges::any_of(fields, [&](std::string_view field) {
+      return std::ranges::count(split_at(role.aliases, ' '), simplified(field)) > 0;
+    });
+  });
+}
+
 void read_as_header(const Fields& fields, const Choices& choices, Reading& reading) {
   Layout& layout = reading.layout;
   layout.name = "table with a header";
@@ -117,27 +129,45 @@ void read_as_header(const Fields& fields, const Choices& choices, Reading& readi
   if (layout.columns[kDate] == layout.columns[kTime]) layout.columns[kDate] = Layout::kAbsent;
 }
 
-// Layouts without a header are told by where their date stands. The row parser then checks the other fields.
-bool read_as_data(const Fields& fields, const Choices& choices, Layout& layout) {
+// Layouts without a header are told by the types of their fields. The row parser then checks the other rows.
+bool read_as_data(const Fields& fields, const Choices& choices, bool of_places, Layout& layout) {
   const auto is_time = [&](int at) { return at != Layout::kAbsent && parse_stamp(fields[at]).has_value(); };
-  const auto is_date = [&](int at) { return is_time(at) && !parse_number(fields[at]); };
+  const auto has_fraction = [&](int at) {
+    return parse_number(fields[at]) && fields[at].find_first_of(".,") != std::string_view::npos;
+  };
+  const auto is_coordinate = [&](int at) { return parse_number(fields[at]) || means_missing(fields[at]); };
+  const auto is_location = [&](int at) {
+    return is_coordinate(at) && is_coordinate(at + 1) && !(is_time(at) || is_time(at + 1));
+  };
+  const auto is_offset = [&](int at) {
+    return std::fmod(parse_number(fields[at]).value_or(1), 15) == 0 && !is_time(at);
+  };
   const auto has_fields = [&](size_t count) {
     return fields.size() >= count && std::ranges::all_of(fields | std::views::drop(count), &std::string_view::empty);
   };
-  constexpr int kNone = Layout::kAbsent;
-  if (has_fields(8) && is_date(7)) {
-    layout.name = "TSMC2014";
-    layout.columns = {0, 1, 7, 4, 5, 3, 6, kNone};
+  const auto choose = [&](const char* name, std::initializer_list<std::pair<Role, int>> columns) {
+    layout.name = name;
+    for (const auto& [role, column] : columns) layout.columns[role] = column;
+  };
+  layout.name = "table without a header";
+  if (of_places) {
+    if (!has_fields(5) || !has_fraction(1) || !has_fraction(2) || parse_number(fields[3])) return false;
+    choose("TIST2015 places", {{kPlace, 0}, {kLatitude, 1}, {kLongitude, 2}, {kCategory, 3}});
+    return true;
+  }
+  if (has_fields(8) && is_time(7) && is_location(4) && !has_fraction(3)) {
+    choose("TSMC2014",
+           {{kUser, 0}, {kPlace, 1}, {kCategory, 3}, {kLatitude, 4}, {kLongitude, 5}, {kOffset, 6}, {kTime, 7}});
     layout.encoding = "LATIN1";
-  } else if (has_fields(5) && is_date(1)) {
-    layout.name = "SNAP";
-    layout.columns = {0, 4, 1, 2, 3, kNone, kNone, kNone};
-  } else {
-    layout.name = "table without a header";
+  } else if (has_fields(5) && is_time(1) && is_location(2) && !has_fraction(4)) {
+    choose("SNAP", {{kUser, 0}, {kTime, 1}, {kLatitude, 2}, {kLongitude, 3}, {kPlace, 4}});
+  } else if (has_fields(4) && is_time(2) && !parse_number(fields[2]) && is_offset(3)) {
+    choose("TIST2015", {{kUser, 0}, {kPlace, 1}, {kTime, 2}, {kOffset, 3}});
   }
   for (int role = 0; role < kRoleCount; ++role) {
     if (!choices[role].empty()) layout.columns[role] = position_of(choices[role], fields.size());
   }
+  if (choices[kTime] == kNoColumn) return layout.has(kUser) && layout.has(kPlace) && !names_a_role(fields);
   return is_time(layout.columns[layout.has(kDate) ? kDate : kTime]);
 }
 
@@ -155,7 +185,7 @@ std::optional<Reading> read_line(std::string_view line, Dialect dialect, const C
   layout.field_count = splitter.fields().size();
   reading.filled_fields = layout.field_count - std::ranges::count(splitter.fields(), "");
   layout.columns.fill(Layout::kAbsent);
-  if (!read_as_data(splitter.fields(), choices, layout)) {
+  if (!read_as_data(splitter.fields(), choices, required == std::vector{kPlace}, layout)) {
     layout.columns.fill(Layout::kAbsent);
     read_as_header(splitter.fields(), choices, reading);
   }
@@ -177,9 +207,9 @@ std::optional<Reading> read_line(std::string_view line, Dialect dialect, const C
   std::ranges::transform(best.layout.header | std::views::take(30), std::back_inserter(names), in_quotes);
   const std::string wanted = choices[role].empty() ? fmt::format("no {} column", role_name(role))
                                                    : fmt::format("no column {}", in_quotes(choices[role]));
-  throw InputError(
-      fmt::format("{}{}{}; name the columns with --columns user=A,place=B,time=C (names, or positions from 1)", wanted,
-                  names.empty() ? "" : " among ", fmt::join(names, ", ")));
+  throw InputError(fmt::format(
+      "{}{}{}; name the columns with --columns user=A,place=B,time=C (names, or positions from 1){}", wanted,
+      names.empty() ? "" : " among ", fmt::join(names, ", "), role == kTime ? ", or give time=none" : ""));
 }
 
 // Ends the search: the line is the header, or the first row of data.
@@ -192,6 +222,21 @@ Layout accept(Reading reading, std::string_view text, size_t line_start, size_t 
   layout.data_start = layout.header.empty() ? line_start : std::min(line_end + 1, text.size());
   layout.data_line = layout.header.empty() ? line : line + 1;
   return layout;
+}
+
+// Only a table that has no column left over is taken for one without times: any other might hold them.
+std::optional<Layout> plainly_without_times(std::string_view text, std::string_view choice_text,
+                                            const Choices& choices) {
+  try {
+    Layout layout = detect_layout(text, choice_text, {kUser, kPlace});
+    const auto used = std::ranges::count_if(layout.columns, [](int column) { return column != Layout::kAbsent; });
+    if (!layout.has(kTime) && !layout.has(kDate) &&
+        position_of(choices[kUser], layout.field_count) == Layout::kAbsent && std::cmp_equal(used, layout.field_count))
+      return layout;
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -264,6 +309,17 @@ Layout detect_layout(std::string_view text, std::string_view choice_text, const 
   }
   if (!best) throw InputError("the file is empty");
   refuse(*best, choices);
+}
+
+Layout detect_checkin_layout(std::string_view text, std::string_view choice_text) {
+  try {
+    return detect_layout(text, choice_text, {kUser, kPlace, kTime});
+  } catch (const InputError&) {
+    const Choices choices = parse_choices(choice_text);
+    if (choices[kTime] == kNoColumn) return detect_layout(text, choice_text, {kUser, kPlace});
+    if (const std::optional<Layout> layout = plainly_without_times(text, choice_text, choices)) return *layout;
+    throw;
+  }
 }
 
 }  // namespace poise

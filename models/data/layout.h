@@ -9,8 +9,19 @@
 
 namespace poise {
 
-// kDate is a date kept apart from its time of day.
-enum Role : uint8_t { kUser, kPlace, kTime, kLatitude, kLongitude, kCategory, kOffset, kDate, kRoleCount };
+// kDate is a date kept apart from its time of day, and kCoordinates is `[lon,lat]`.
+enum Role : uint8_t {
+  kUser,
+  kPlace,
+  kTime,
+  kLatitude,
+  kLongitude,
+  kCategory,
+  kOffset,
+  kDate,
+  kCoordinates,
+  kRoleCount
+};
 
 std::string_view role_name(Role role);
 
@@ -38,5 +49,8 @@ struct Layout {
 
 // `text` is the start of a file, and `choice_text` the value of --columns. The `required` roles must all be found.
 Layout detect_layout(std::string_view text, std::string_view choice_text, const std::vector<Role>& required);
+
+// The same for check-ins, which may have no times if nothing in them looks like one.
+Layout detect_checkin_layout(std::string_view text, std::string_view choice_text);
 
 }  // namespace poise

@@ -32,6 +32,7 @@ struct Location {
   double longitude = NAN;
 
   bool known() const { return !std::isnan(latitude); }
+  bool in_range() const { return std::abs(latitude) <= 90 && std::abs(longitude) <= 180; }
   Point point() const;
 };
 
@@ -47,6 +48,7 @@ struct Log {
   std::vector<Place> places;
   std::vector<int64_t> offsets{0};  // [users + 1]
   std::vector<Checkin> checkins;    // by user, time, place
+  bool timed = true;                // otherwise the times only stand for an order
 
   int32_t user_count() const { return static_cast<int32_t>(users.size()); }
   int32_t place_count() const { return static_cast<int32_t>(places.size()); }

@@ -4,12 +4,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <deque>
+#include <utility>
 
 #include "models/data/row_parser.h"
 #include "models/data/text_file.h"
 #include "models/data/time_zone.h"
 #include "runtime/error.h"
+#include "runtime/interrupt.h"
 #include "runtime/threads.h"
 #include "runtime/trace.h"
 
@@ -27,7 +30,9 @@ struct ParsedFile {
 };
 
 // Returns the number of lines.
-int64_t parse_block(ParsedFile& file, std::string_view text, int64_t first_line) {
+int64_t parse_block(ParsedFile& file, std::string_view text, int64_t first_line, bool skip_bad_rows,
+                    ReadReport& report) {
+  throw_if_interrupted();
   const auto workers = static_cast<int>(std::min(file.parsers.size(), text.size() / (size_t{64} << 10) + 1));
   std::vector<std::string_view> pieces;
   for (int left = workers; left > 0; --left) {
@@ -40,29 +45,46 @@ int64_t parse_block(ParsedFile& file, std::string_view text, int64_t first_line)
               [&](Worker worker) { lines[worker.index] = file.parsers[worker.index].parse(pieces[worker.index]); });
   int64_t line = first_line;
   for (int worker = 0; worker < workers; ++worker) {
-    if (const auto& failure = file.parsers[worker].failure) {
-      throw InputError(fmt::format("{}, line {}: {}", file.path, line + failure->line + 1, failure->cause));
+    for (const RowParser::Failure& failure : std::exchange(file.parsers[worker].failures, {})) {
+      const std::string message = fmt::format("{}, line {}: {}", file.path, line + failure.line + 1, failure.cause);
+      if (!skip_bad_rows) throw InputError(message);
+      if (report.skipped.size() < RowParser::kMostFailuresShown) report.skipped.push_back(message);
     }
     line += lines[worker];
   }
   return line - first_line;
 }
 
-void parse_file(ParsedFile& file, const ReadOptions& options, Part part) {
+Layout place_layout(std::string_view text) {
+  Layout layout;
+  try {
+    layout = detect_layout(text, "user=none,time=none,date=none,offset=none", {kPlace});
+  } catch (const InputError&) {
+    throw InputError(
+        "a table of places needs a header with a column such as place or venue_id, and lat and lon, or category");
+  }
+  if (layout.has(kLatitude) || layout.has(kCoordinates) || layout.has(kCategory)) return layout;
+  throw InputError("it has neither coordinates (lat and lon) nor a category");
+}
+
+// Without a part it is the table of places.
+void parse_file(ParsedFile& file, const ReadOptions& options, std::optional<Part> part, ReadReport& report) {
   TextFile source(file.path, options.encoding);
+  if (file.path == "-") file.path = "standard input";
   std::string text;
   bool more = source.read(text, kBlockBytes);
   try {
-    file.layout = detect_layout(text, options.columns, {kUser, kPlace, kTime});
+    file.layout = part ? detect_checkin_layout(text, options.columns) : place_layout(text);
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", file.path, error.what()));
   }
   file.encoding = options.encoding.empty() ? file.layout.encoding : "UTF-8";
-  for (int thread = 0; thread < options.threads; ++thread) file.parsers.emplace_back(file.layout, options, part);
+  for (int thread = 0; thread < options.threads; ++thread)
+    file.parsers.emplace_back(file.layout, options, part.value_or(Part::kTraining));
   text.erase(0, file.layout.data_start);
   for (int64_t line = file.layout.data_line;; more = source.read(text, kBlockBytes)) {
     const size_t whole = more ? whole_records(text, file.layout.dialect) : text.size();
-    line += parse_block(file, std::string_view(text).substr(0, whole), line);
+    line += parse_block(file, std::string_view(text).substr(0, whole), line, options.skip_bad_rows, report);
     if (!more) return;
     text.erase(0, whole);
     if (text.size() > kLongestRecord) {
@@ -144,7 +166,7 @@ void settle_time(Row& row, bool day_first, const TimeZone& zone) {
   row.time -= row.offset * kMinute;
 }
 
-Rows join(std::deque<ParsedFile>& files, const ReadOptions& options, const TimeZone& zone) {
+Rows join(std::deque<ParsedFile>& files, const ReadOptions& options, const TimeZone& zone, ReadReport& report) {
   NameIndex users(files, &RowParser::users);
   NameIndex places(files, &RowParser::places);
   NameIndex categories(files, &RowParser::categories);
@@ -152,9 +174,11 @@ Rows join(std::deque<ParsedFile>& files, const ReadOptions& options, const TimeZ
   size_t first_parser = 0;
   for (ParsedFile& file : files) {
     const bool day_first = days_come_first(file, options.dates);
+    std::atomic<int64_t> with_offset = 0;
     run_workers(options.threads, [&](Worker worker) {
       const size_t parser = first_parser + worker.index;
       for (std::vector<Row>& block : file.parsers[worker.index].blocks) {
+        with_offset += std::ssize(block) - std::ranges::count(block, Row::kNoOffset, &Row::offset);
         for (Row& row : block) {
           row.user = users(parser, row.user);
           row.place = places(parser, row.place);
@@ -166,9 +190,18 @@ Rows join(std::deque<ParsedFile>& files, const ReadOptions& options, const TimeZ
     first_parser += file.parsers.size();
     size_t row_count = 0;
     for (RowParser& parser : file.parsers) {
+      report.skipped_rows += parser.failure_count;
+      report.rows_with_coordinates += parser.rows_with_coordinates;
+      report.rows_with_swapped_coordinates += parser.rows_with_swapped_coordinates;
       for (std::vector<Row>& block : parser.blocks) row_count += rows.blocks.emplace_back(std::move(block)).size();
     }
-    if (row_count == 0) throw InputError(fmt::format("{} has a header but no check-ins", file.path));
+    if (row_count == 0 && !report.skipped.empty())
+      throw InputError("every row is malformed; " + report.skipped.front());
+    if (row_count == 0)
+      throw InputError(
+          fmt::format("{} has a header but no {}", file.path, file.layout.has(kUser) ? "check-ins" : "places"));
+    report.rows_timed_by_offset += with_offset;
+    if (zone && file.layout.has(kTime)) report.rows_timed_by_zone += static_cast<int64_t>(row_count) - with_offset;
   }
   rows.users = std::move(users.names);
   rows.places = std::move(places.names);
@@ -183,10 +216,26 @@ Log read_log(const std::vector<InputFile>& files, const ReadOptions& options, Re
   const TimeZone zone(options.timezone);
   std::deque<ParsedFile> parsed;
   for (const InputFile& file : files) {
-    parse_file(parsed.emplace_back(ParsedFile{.path = file.path}), options, file.part);
+    parse_file(parsed.emplace_back(ParsedFile{.path = file.path}), options, file.part, report);
     report.layouts.push_back(parsed.back().layout);
+    if (parsed.back().layout.has(kTime) != parsed.front().layout.has(kTime)) {
+      throw InputError(fmt::format("of {} and {}, only one has times", parsed.front().path, parsed.back().path));
+    }
   }
-  return clean(join(parsed, options, zone), options.threads, report);
+  Rows rows = join(parsed, options, zone, report);
+  rows.timed = report.layouts.front().has(kTime);
+  std::optional<Rows> table;
+  if (!options.places.empty()) {
+    parsed.clear();
+    parse_file(parsed.emplace_back(ParsedFile{.path = options.places}), options, std::nullopt, report);
+    report.place_layout = parsed.back().layout;
+    table = join(parsed, options, zone, report);
+  }
+  Log log = clean(std::move(rows), std::move(table), options.threads, report);
+  if (report.places_not_in_table == log.place_count())
+    throw InputError(
+        fmt::format("{} lists none of the check-ins' places, such as {}", options.places, in_quotes(log.places[0].id)));
+  return log;
 }
 
 }  // namespace poise

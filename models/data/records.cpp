@@ -60,6 +60,12 @@ bool RecordSplitter::next() {
   return false;
 }
 
+void RecordSplitter::skip_line() {
+  position_ = std::min(text_.find(dialect_.newline, record_start_), text_.size() - 1) + 1;
+  line_ = record_line_ + 1;
+  next_quote_ = 0;
+}
+
 void RecordSplitter::split_plain(std::string_view line) {
   for (size_t start = 0; start <= line.size();) {
     const size_t end = std::min(line.find(dialect_.separator, start), line.size());
@@ -130,6 +136,11 @@ std::optional<double> parse_number(std::string_view text) {
     if (result.ec == std::errc{} && result.ptr == end) return value;
   }
   return std::nullopt;
+}
+
+bool means_missing(std::string_view text) {
+  constexpr std::string_view kSpellings[] = {"", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "\\N", "-"};
+  return std::ranges::count(kSpellings, text) > 0;
 }
 
 std::string in_quotes(std::string_view text) {

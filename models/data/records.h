@@ -28,6 +28,9 @@ class RecordSplitter {
   // Moves to the next record that is not blank. Throws an InputError for broken quoting.
   bool next();
 
+  // After next() has thrown, goes on from the line after the record's first.
+  void skip_line();
+
   // Trimmed and unquoted; valid until next().
   const std::vector<std::string_view>& fields() const { return fields_; }
   int64_t line() const { return record_line_; }  // counted from 0 at the start of the text
@@ -56,6 +59,9 @@ size_t whole_records(std::string_view text, Dialect dialect);
 
 // Also with a decimal comma or a leading plus.
 std::optional<double> parse_number(std::string_view text);
+
+// Blank, NA, null and the like.
+bool means_missing(std::string_view text);
 
 // Text for a one-line message: in quotes, cut short, without control characters.
 std::string in_quotes(std::string_view text);

@@ -9,15 +9,21 @@
 namespace poise {
 namespace {
 
-bool means_missing(std::string_view text) {
-  constexpr std::string_view kSpellings[] = {"", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "\\N", "-"};
-  return std::ranges::count(kSpellings, text) > 0;
-}
-
 double read_coordinate(std::string_view text, Role role) {
   if (const std::optional<double> value = parse_number(text)) return *value;
   if (means_missing(text)) return NAN;
   throw InputError(fmt::format("{} {} is not a number of degrees", role_name(role), in_quotes(text)));
+}
+
+// In GeoJSON's order. Without its brackets the order would be anyone's guess.
+Location read_pair(std::string_view text) {
+  if (means_missing(text) || text == "[]") return {};
+  RecordSplitter parts(text.substr(1, text.size() - 2), {});
+  if (!text.starts_with('[') || !text.ends_with(']') || !parts.next() || parts.fields().size() != 2) {
+    throw InputError(fmt::format(
+        "coordinates {} are not [lon,lat]; to ignore the column, give --columns coordinates=none", in_quotes(text)));
+  }
+  return {read_coordinate(parts.fields()[1], kLatitude), read_coordinate(parts.fields()[0], kLongitude)};
 }
 
 int16_t read_offset(std::string_view text) {
@@ -36,6 +42,7 @@ int16_t read_offset(std::string_view text) {
 }
 
 std::optional<bool> bare_stamps_are_local(const Layout& layout, const ReadOptions& options) {
+  if (!layout.has(kTime)) return false;
   if (!options.stamps.empty()) return options.stamps == "local";
   if (layout.time_is_named("utc")) return false;
   if (layout.time_is_named("local") || !layout.has(kOffset)) return true;
@@ -47,6 +54,7 @@ std::optional<bool> bare_stamps_are_local(const Layout& layout, const ReadOption
 RowParser::RowParser(const Layout& layout, const ReadOptions& options, Part part)
     : layout_(layout),
       part_(part),
+      skips_bad_rows_(options.skip_bad_rows),
       force_local_(options.stamps == "local"),
       bare_stamps_are_local_(bare_stamps_are_local(layout, options)) {
   categories.intern("");
@@ -56,34 +64,43 @@ int64_t RowParser::parse(std::string_view text) {
   std::vector<Row>& rows = blocks.emplace_back();
   rows.reserve(std::ranges::count(text, layout_.dialect.newline) + 1);
   RecordSplitter splitter(text, layout_.dialect);
-  try {
-    while (splitter.next()) {
-      if (layout_.is_data(splitter.fields())) rows.push_back(parse_row(splitter.fields()));
+  for (bool more = true; more;) {
+    bool is_split = false;
+    try {
+      is_split = more = splitter.next();
+      if (more && layout_.is_data(splitter.fields())) rows.push_back(parse_row(splitter.fields()));
+    } catch (const InputError& error) {
+      ++failure_count;
+      if (failures.size() < kMostFailuresShown) failures.push_back({splitter.line(), error.what()});
+      if (!is_split) splitter.skip_line();
+      more = skips_bad_rows_;
     }
-  } catch (const InputError& error) {
-    failure = {splitter.line(), error.what()};
   }
   return splitter.lines_read();
 }
 
+// Names are numbered last, so that a bad row leaves none behind.
 Row RowParser::parse_row(const Fields& fields) {
   Row row{.part = part_};
-  const std::string_view user = fields[layout_.columns[kUser]];
-  if (last_user_ < 0 || users[last_user_] != user) last_user_ = intern(users, user, kUser);
+  const std::string_view user = layout_.has(kUser) ? checked_name(fields, kUser) : "";
+  const std::string_view place = checked_name(fields, kPlace);
+  const std::string_view category = layout_.has(kCategory) ? checked_name(fields, kCategory) : "";
+  if (layout_.has(kTime)) read_time(fields, row);
+  if (layout_.has(kLatitude) || layout_.has(kCoordinates)) read_location(fields, row);
+  if (last_user_ < 0 || users[last_user_] != user) last_user_ = users.intern(user);
   row.user = last_user_;
-  row.place = intern(places, fields[layout_.columns[kPlace]], kPlace);
-  if (layout_.has(kCategory)) row.category = intern(categories, fields[layout_.columns[kCategory]], kCategory);
-  read_time(fields, row);
-  if (layout_.has(kLatitude)) read_location(fields, row);
+  row.place = places.intern(place);
+  if (!category.empty()) row.category = categories.intern(category);
   return row;
 }
 
-int32_t RowParser::intern(Interner& names, std::string_view name, Role role) const {
+std::string_view RowParser::checked_name(const Fields& fields, Role role) const {
+  const std::string_view name = fields[layout_.columns[role]];
   if (name.empty() && role != kCategory)
     throw InputError(fmt::format("the {} is blank ({})", role_name(role), layout_.column_name(role)));
   if (name.size() > kLongestName)
     throw InputError(fmt::format("the {} is longer than the limit of {} bytes", role_name(role), kLongestName));
-  return names.intern(name);
+  return name;
 }
 
 Stamp RowParser::read_stamp(const Fields& fields) {
@@ -93,7 +110,10 @@ Stamp RowParser::read_stamp(const Fields& fields) {
     text = joined_stamp_.assign(fields[layout_.columns[kDate]]).append(" ").append(text);
     stamp = parse_stamp(text);
   }
-  if (!stamp) throw InputError(fmt::format("{} is not a time; write it like 2012-04-03T18:00:09Z", in_quotes(text)));
+  if (!stamp)
+    throw InputError(fmt::format(
+        "{} is not a time; write it like 2012-04-03T18:00:09Z, or name another column with --columns time=NAME",
+        in_quotes(text)));
   if (std::string& example = date_examples[static_cast<int>(stamp->order)]; example.empty()) example = text;
   return *stamp;
 }
@@ -117,11 +137,19 @@ void RowParser::read_time(const Fields& fields, Row& row) {
   }
 }
 
-void RowParser::read_location(const Fields& fields, Row& row) const {
-  const double latitude = read_coordinate(fields[layout_.columns[kLatitude]], kLatitude);
-  const double longitude = read_coordinate(fields[layout_.columns[kLongitude]], kLongitude);
-  const bool in_range = std::abs(latitude) <= 90 && std::abs(longitude) <= 180;
-  if (!in_range || (latitude == 0 && longitude == 0)) return;
+void RowParser::read_location(const Fields& fields, Row& row) {
+  Location location;
+  if (layout_.has(kLatitude)) {
+    location = {read_coordinate(fields[layout_.columns[kLatitude]], kLatitude),
+                read_coordinate(fields[layout_.columns[kLongitude]], kLongitude)};
+  } else {
+    location = read_pair(fields[layout_.columns[kCoordinates]]);
+  }
+  const auto [latitude, longitude] = location;
+  if (!location.known() || (latitude == 0 && longitude == 0)) return;
+  ++rows_with_coordinates;
+  rows_with_swapped_coordinates += std::abs(latitude) > 90 && Location{longitude, latitude}.in_range() ? 1 : 0;
+  if (!location.in_range()) return;
   const auto to_units = [](double degrees) {
     return static_cast<int32_t>(degrees * Row::kUnitsPerDegree + std::copysign(0.5, degrees));
   };

@@ -32,8 +32,10 @@ struct Rows {
   std::vector<std::string> users;
   std::vector<std::string> places;
   std::vector<std::string> categories;
+  bool timed = true;
 };
 
-Log clean(Rows rows, int threads, ReadReport& report);
+// What a table of places says of a place overrides what its check-ins say.
+Log clean(Rows rows, std::optional<Rows> table, int threads, ReadReport& report);
 
 }  // namespace poise

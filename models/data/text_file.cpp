@@ -42,7 +42,8 @@ TextFile::TextFile(const std::string& path, const std::string& encoding)
     : path_(path), archive_(archive_read_new(), archive_read_free) {
   if (!encoding.empty()) decoder_.emplace(encoding);
   std::error_code status;
-  if (std::filesystem::is_directory(path, status))
+  const bool is_standard_input = path == "-";
+  if (!is_standard_input && std::filesystem::is_directory(path, status))
     throw InputError(fmt::format("{} is a folder; name a file in it", path));
   if (status) throw InputError(fmt::format("cannot read {}: {}", path, status.message()));
   for (const auto enable :
@@ -52,7 +53,8 @@ TextFile::TextFile(const std::string& path, const std::string& encoding)
     enable(archive_.get());
   }
   constexpr size_t kReadSize = size_t{256} << 10;
-  if (archive_read_open_filename(archive_.get(), path.c_str(), kReadSize) != ARCHIVE_OK) fail();
+  if (archive_read_open_filename(archive_.get(), is_standard_input ? nullptr : path.c_str(), kReadSize) != ARCHIVE_OK)
+    fail();
   ended_ = !open_next_member();
 }
 

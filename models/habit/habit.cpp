@@ -153,7 +153,7 @@ ModelKind habit_kind() {
            .searched({0.004, 0.008, 0.016}),
        Setting::number("weight_decay", 0.2, {0, 1e3}, "decoupled, on the rows that a step used")
            .searched({0.05, 0.2, 1}),
-       Setting::integer("max_epochs", 6, {1, 1e6}, "the length of the cycle")},
+       Setting::integer("max_epochs", 5, {1, 1e6}, "the length of the cycle")},
       [](Stream& stream, const Census& census, const Settings& settings) {
         return std::make_unique<Habit>(stream, census, settings);
       }};

@@ -80,7 +80,9 @@ class HabitLearner final : public Learner {
 
   double run_epoch() override {
     const Arena::Scope scope(stream_.arena());
-    Random({task_.seed, Purpose::kBatches, ++epoch_}).shuffle(examples_);
+    order_.resize(examples_.size());
+    std::iota(order_.begin(), order_.end(), 0);
+    Random({task_.seed, Purpose::kBatches, ++epoch_}).shuffle(order_);
     steps_ = trail_.stage(stream_);
     staged_tickets_ = stream_.stage(tickets_.all);
     if (rivals_ == 0) stage_all_places();
@@ -91,6 +93,11 @@ class HabitLearner final : public Learner {
     for (int64_t first = 0; first < batches; first += per_upload)
       learn_batches({first, std::min(first + per_upload, batches)}, batches);
     return mean_of(stream_.download(losses_));
+  }
+
+  void list_state(StateArchive& archive) override {
+    archive.keep(epoch_);
+    optimiser_.list_state(archive);
   }
 
  private:
@@ -116,7 +123,7 @@ class HabitLearner final : public Learner {
     run_workers(stream_.workers_for(range.size(), 1024), [&](Worker worker) {
       const Span share = worker.share(range.size());
       for (int64_t index = share.begin; index < share.end; ++index) {
-        const Example& example = examples_[range.begin + index];
+        const Example& example = examples_[order_[range.begin + index]];
         const Checkin& answer = training_.checkins[example.answer];
         const RandomWords words = random_words({task_.seed, Purpose::kHiding, epoch_}, example.answer);
         Context context{.history = example.history};
@@ -188,6 +195,7 @@ class HabitLearner final : public Learner {
   Optimiser optimiser_;
   RowSums* gradients_[kHabitTables] = {};
   uint32_t epoch_ = 0;
+  std::vector<int32_t> order_;
 
   // In scratch memory, for one epoch.
   Steps steps_;

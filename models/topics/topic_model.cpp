@@ -32,6 +32,8 @@ class TopicLearner final : public Learner {
     return -log_likelihood(documents_, estimates, threads_);
   }
 
+  void list_state(StateArchive& archive) override { sampler_.list_state(archive); }
+
  private:
   int threads_;
   TopicTables tables_;
@@ -92,6 +94,6 @@ std::unique_ptr<Model> make(Stream& stream, const Census& census, const Settings
 ModelKind tlda_kind() {
   return {"tlda", "topics over places and times of the week", TopicSettings::declare(true), make};
 }
-ModelKind lda_kind() { return {"lda", "topics over places", TopicSettings::declare(false), make}; }
+ModelKind lda_kind() { return {"lda", "topics over places", TopicSettings::declare(false), make, false}; }
 
 }  // namespace poise

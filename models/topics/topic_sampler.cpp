@@ -111,4 +111,11 @@ TopicEstimates TopicSampler::estimates() const {
                          corpus_.slot_counts.download(), settings_);
 }
 
+void TopicSampler::list_state(StateArchive& archive) {
+  archive.keep(sweep_.key.round);
+  archive.keep(corpus_.topics.view());
+  for (const Tensor<int32_t>* counts : {&corpus_.user_counts, &corpus_.place_counts, &corpus_.slot_counts})
+    archive.keep(counts->view());
+}
+
 }  // namespace poise

@@ -4,6 +4,7 @@
 #include "kernels/gibbs_sweep/gibbs_sweep.h"
 #include "models/data/log.h"
 #include "models/training/settings.h"
+#include "models/training/state_archive.h"
 
 namespace poise {
 
@@ -44,6 +45,7 @@ class TopicSampler {
   // Queues settings.sweeps more sweeps.
   void run();
   TopicEstimates estimates() const;
+  void list_state(StateArchive& archive);
 
  private:
   Stream& stream_;

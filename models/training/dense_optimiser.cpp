@@ -35,4 +35,10 @@ void DenseOptimiser::step() {
                           OptimiserStep::make(adam_, rate_, 0, ++steps_, decay_), clip_});
 }
 
+void DenseOptimiser::list_state(StateArchive& archive) {
+  archive.keep(steps_);
+  archive.keep(first_moments_.view());
+  archive.keep(second_moments_.view());
+}
+
 }  // namespace poise

@@ -2,6 +2,7 @@
 
 #include "kernels/update_dense/update_dense.h"
 #include "models/training/settings.h"
+#include "models/training/state_archive.h"
 #include "runtime/tensor.h"
 
 namespace poise {
@@ -15,6 +16,7 @@ class DenseOptimiser {
 
   // In the order of the tables; zero after each step.
   const std::vector<Matrix<float>>& gradients() const { return gradients_; }
+  void list_state(StateArchive& archive);
   void step();
 
  private:

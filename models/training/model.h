@@ -10,6 +10,7 @@
 #include "models/data/visits.h"
 #include "models/training/census.h"
 #include "models/training/settings.h"
+#include "models/training/state_archive.h"
 #include "runtime/random.h"
 #include "runtime/tensor.h"
 
@@ -51,6 +52,8 @@ class Learner {
   virtual ~Learner() = default;
   // Returns the mean loss.
   virtual double run_epoch() = 0;
+  // Lists all that later epochs depend on, but for the parameters.
+  virtual void list_state(StateArchive& archive) = 0;
   // For models with boundaries: each layer's share of steps that end a segment, in the latest batch.
   virtual std::vector<double> boundary_rates() const { return {}; }
 };
@@ -119,11 +122,15 @@ struct ModelKind {
   std::string summary;
   std::vector<Setting> settings;
   std::function<std::unique_ptr<Model>(Stream&, const Census&, const Settings&)> make;
+  bool needs_times = true;
   bool needs_user = false;  // it ranks by popularity for a user that it never saw
   bool needs_locations = false;
 };
 
 // The settings that the trainer reads; a model without them trains for one epoch.
 std::vector<Setting> stopping_settings(int patience);
+
+// Refuses a log that lacks what the model reads.
+void check_needs(const ModelKind& kind, const Log& log);
 
 }  // namespace poise

@@ -46,13 +46,7 @@ ModelCard card_from(const Json& json, const ModelKind& kind) {
   json.at("split_seed").get_to(card.split_seed);
   json.at("timezone").get_to(card.timezone);
   json.at("stamps").get_to(card.stamps);
-  json.at("best_epoch").get_to(card.best_epoch);
-  for (const Json& record : json.at("curve")) {
-    const Json& mrr = record.at("validation_mrr");
-    card.curve.push_back({record.at("loss").get<double>(),
-                          mrr.is_null() ? std::nullopt : std::optional(mrr.get<double>()),
-                          record.value("boundary_rates", std::vector<double>{})});
-  }
+  read_progress(json, card);
   return card;
 }
 
@@ -94,11 +88,22 @@ Census get_census(const Safetensors& file) {
   }
   census.checkins = file.get<int32_t>("places.checkins", {places});
   census.visitors = file.get<int32_t>("places.visitors", {places});
+  require(std::ranges::min(census.visitors) >= 0, "a count is negative");
+  require(std::ranges::all_of(census.places,
+                              [](const Place& place) { return !place.location.known() || place.location.in_range(); }),
+          "a location is impossible");
   census.is_new.resize(places);
   census.list_categories();
   census.dropped_places = get_ids(file, "places.dropped");
   census.users = get_ids(file, "users.ids");
+  require(!census.users.empty(), "it has no users");
   census.last_times = file.get<Instant>("users.last_times", {census.user_count()});
+  constexpr Instant kFarthest = Instant{1} << 60;
+  require(std::ranges::all_of(
+              census.last_times,
+              [](Instant time) { return time == Census::kNever || (time > -kFarthest && time < kFarthest); }) &&
+              std::ranges::max(census.last_times) != Census::kNever,
+          "a time is impossible");
   census.last_places = file.get<int32_t>("users.last_places", {census.user_count()});
   require(std::ranges::all_of(census.last_places, [&](int32_t place) { return place >= 0 && place < places; }),
           "it names a place that it does not have");
@@ -137,6 +142,18 @@ Json to_json(const ModelCard& card) {
           {"curve", curve}};
 }
 
+void read_progress(const Json& json, ModelCard& card) {
+  json.at("best_epoch").get_to(card.best_epoch);
+  card.curve.clear();
+  for (const Json& record : json.at("curve")) {
+    const Json& mrr = record.at("validation_mrr");
+    card.curve.push_back({record.at("loss").get<double>(),
+                          mrr.is_null() ? std::nullopt : std::optional(mrr.get<double>()),
+                          record.value("boundary_rates", std::vector<double>{})});
+  }
+  require(card.best_epoch >= 0 && card.best_epoch <= std::ssize(card.curve), "its best epoch is not among its epochs");
+}
+
 void save_model(const TrainedModel& trained, const std::filesystem::path& path) {
   Safetensors file;
   file.metadata = {
@@ -161,20 +178,29 @@ ModelFile::ModelFile(const std::filesystem::path& path, std::span<const ModelKin
     kind_ = &find_named(catalogue, card.at("model").get<std::string>(), "model");
     card_ = card_from(card, *kind_);
     census_ = get_census(contents_);
+    Stream shapes = Stream::for_shapes();
+    const std::unique_ptr<Model> model = kind_->make(shapes, census_, card_.settings);
+    for (const Parameter& parameter : model->parameters()) {
+      const std::vector<int64_t>& shape = contents_.shape_of("weights." + parameter.name);
+      require(shape.size() == 2 && shape[1] == parameter.values.columns() &&
+                  (shape[0] == parameter.values.rows() || parameter.rows == Parameter::Rows::kLearned),
+              "its weights do not fit its settings");
+    }
   });
 }
 
 TrainedModel ModelFile::open(Stream& stream, Log& log) const {
   TrainedModel trained{card_, census_};
   const std::vector<int32_t> new_index = trained.census.share_places_with(log);
+  check_needs(*kind_, log);
   trained.model = kind_->make(stream, trained.census, card_.settings);
   for (Parameter& parameter : trained.model->parameters()) {
     const bool per_place = parameter.rows == Parameter::Rows::kPlaces;
     const int64_t columns = parameter.values.columns();
     const std::vector<float> saved = reading(path_, [&] {
       if (parameter.rows == Parameter::Rows::kLearned) {
-        parameter.values = {stream, std::ssize(contents_.get<float>("weights." + parameter.name)) / columns,
-                            parameter.values.columns(), parameter.values.columns()};
+        parameter.values = {stream, contents_.shape_of("weights." + parameter.name)[0], parameter.values.columns(),
+                            parameter.values.columns()};
       }
       return contents_.get<float>("weights." + parameter.name,
                                   {per_place ? census_.place_count() : parameter.values.rows(), columns});

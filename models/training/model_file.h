@@ -34,4 +34,7 @@ class ModelFile {
 nlohmann::ordered_json to_json(const Settings& settings);
 nlohmann::ordered_json to_json(const ModelCard& card);
 
+// The curve and the best epoch, from the JSON of a card.
+void read_progress(const nlohmann::ordered_json& json, ModelCard& card);
+
 }  // namespace poise

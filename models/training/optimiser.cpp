@@ -29,6 +29,14 @@ void Optimiser::step(double share_of_rate) {
                                                       ++steps_, options_.decay)});
 }
 
+void Optimiser::list_state(StateArchive& archive) {
+  archive.keep(steps_);
+  for (const State& state : states_) {
+    archive.keep(state.first_moments.view());
+    archive.keep(state.second_moments.view());
+  }
+}
+
 double one_cycle(double progress) {
   constexpr double kRise = 0.1;
   return std::min(progress / kRise, (1 - progress) / (1 - kRise));

@@ -4,6 +4,7 @@
 
 #include "kernels/update_rows/update_rows.h"
 #include "models/training/settings.h"
+#include "models/training/state_archive.h"
 
 namespace poise {
 
@@ -25,6 +26,7 @@ class Optimiser {
   // Puts a table under training, and returns where its gradients go.
   RowSums* train(Matrix<float> weights, bool unit_ball = false);
 
+  void list_state(StateArchive& archive);
   void step(double share_of_rate = 1);
 
  private:

@@ -40,4 +40,9 @@ double PairLearner::run_epoch() {
   return mean_of(losses_.download());
 }
 
+void PairLearner::list_state(StateArchive& archive) {
+  archive.keep(epoch_);
+  optimiser_.list_state(archive);
+}
+
 }  // namespace poise

@@ -15,6 +15,7 @@ class PairLearner : public Learner {
               bool any_negatives = false);
 
   double run_epoch() final;
+  void list_state(StateArchive& archive) final;
 
  protected:
   struct Batch {

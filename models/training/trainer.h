@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 
 #include "models/training/evaluator.h"
@@ -17,6 +18,12 @@ struct EpochReport {
 struct TrainOptions {
   std::optional<int> epochs;  // exactly this many; otherwise until validation stops improving
   std::function<void(const EpochReport&)> on_epoch;
+  std::filesystem::path checkpoint;  // where to keep one, if anywhere
+  bool resume = false;               // from it, if it exists
+  bool checkpoint_at_end = false;    // for a run that more work follows
+  // Is handed the best model so far, if there is one, before Interrupted goes on its way.
+  std::function<void(const TrainedModel&)> on_interrupt;
+  bool checkpoint_every_epoch = false;  // however long that takes
 };
 
 struct TrainSeconds {

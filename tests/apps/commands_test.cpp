@@ -71,7 +71,7 @@ TEST_SUITE("apps") {
   }
 
   TEST_CASE_FIXTURE(City, "new users and places are answered, and leave the scores of known ones alone") {
-    for (const char* name : {"habit", "temn", "temn-sequential", "tlda", "asppa"}) {
+    for (const char* name : {"habit", "temn", "temn-sequential", "tlda", "asppa", "lore"}) {
       poise({"train", data, "--model", name, "--epochs", "2", "--out", model});
       const std::string newer = folder.write(
           "newer.csv",
@@ -130,7 +130,8 @@ TEST_SUITE("apps") {
 
   TEST_CASE_FIXTURE(Village, "users' text stays text") {
     CHECK(ask({"--user", "bo"}).out.c_str() == Contains(",'=1+1,"));
-    CHECK(csv_cell("-x7_Q") == "-x7_Q");
+    for (const char* id : {"-x7_Q", "-73.5", "-a-Bc", "-"}) CHECK(csv_cell(id) == id);
+    for (const char* formula : {"-A1", "+2-3"}) CHECK(csv_cell(formula).front() == '\'');
     CHECK(csv_cell("-2+cmd|x") == "'-2+cmd|x");
     CHECK(printable("a\x1b[2J\n") == "a\\x1b[2J\\x0a");
   }

@@ -1,69 +1,11 @@
 // What must hold for every model in the catalogue, on every device.
-#include "models/catalogue.h"
-#include "models/data/city.h"
-#include "models/training/model_file.h"
+#include "kernels/cpu/dense.h"
 #include "models/training/recommender.h"
-#include "models/training/scorer.h"
-#include "models/training/trainer.h"
 #include "runtime/random.h"
-#include "tests/support/fixtures.h"
+#include "tests/models/catalogue_cases.h"
 
 namespace poise {
 namespace {
-
-// The executor is a thousand times slower than a device, and gets a smaller city.
-Split small_split(const Stream& stream, std::string_view protocol = "time") {
-  return split_log(make_city(stream.device().is_cuda() ? CitySize{130, 14, 20} : CitySize{3000, 80, 90}, 1, 1),
-                   find_protocol(protocol));
-}
-
-// Small enough for the executor.
-ModelCard quick_card(const ModelKind& kind, std::string_view protocol = "time", Recipe recipe = Recipe::kDefault) {
-  ModelCard card{kind.name, recipe, Settings(kind.settings, recipe), std::string(protocol)};
-  for (const auto& [name, value] : {std::pair{"dim", "9"},
-                                    {"slots", "3"},
-                                    {"hidden", "15"},
-                                    {"user_dim", "3"},
-                                    {"precision", "fp32"},
-                                    {"sweeps", "3"},
-                                    {"topics", "3"},
-                                    {"negatives", "3"},
-                                    {"batch", "60"}}) {
-    if (card.settings.has(name)) card.settings.set(name, value);
-  }
-  return card;
-}
-
-TrainedModel fit(Stream& stream, const ModelCard& card, const Split& split, std::optional<int> epochs = 1) {
-  TrainSeconds seconds;
-  return train(stream, find_model(card.model), card, split, Evaluator(stream, split.log, card), {epochs}, seconds);
-}
-
-std::vector<float> scores_for(Stream& stream, const TrainedModel& trained, const Log& log, const Query& query) {
-  const Arena::Scope scope(stream.arena());
-  Scorer scorer(stream, trained, log, "", log.place_count());
-  scorer.look_at(query.user, query.history,
-                 trained.card.query_time ? std::optional(log.checkins[query.answer].time) : std::nullopt);
-  scorer.add_row();
-  return stream.download(View<float>{scorer.score().tile.scores.data, log.place_count()});
-}
-
-std::string file_of(const TrainedModel& trained) {
-  const Folder folder;
-  save_model(trained, folder.path("model"));
-  return read_bytes(folder.path("model"));
-}
-
-template <class Body>
-void for_each_model(const Body& body) {
-  for (const Device device : test_devices()) {
-    Stream stream(device, 2);
-    for (const ModelKind& kind : catalogue()) {
-      INFO(kind.name, " on ", device.name());
-      body(stream, kind);
-    }
-  }
-}
 
 // Changes the place, offset and time of every check-in outside training and the query's history. The query's own time
 // stays if the model is told it.
@@ -76,6 +18,13 @@ Split scrambled(Split split, const Query& query, bool keep_query_time, Random& r
     if (at > query.answer || (at == query.answer && !keep_query_time)) checkin.time += 37 * kHour;
   }
   return split;
+}
+
+std::string other_value(const Setting& setting) {
+  if (setting.kind == Setting::Kind::kChoice) return setting.choices[setting.choices[0] == setting.value ? 1 : 0];
+  const double value = std::stod(setting.value);
+  if (setting.kind == Setting::Kind::kNumber) return std::to_string(std::max(value / 500, setting.range.least));
+  return std::to_string(setting.name == "negatives" ? 20 : static_cast<int>(value) / 2);
 }
 
 TEST_SUITE("models") {
@@ -100,7 +49,8 @@ TEST_SUITE("models") {
             (split.log.checkins[query.history.end - 1].place + 1) % split.log.place_count();
         const Query short_query{query.user, query.answer, {query.history.end - 1, query.history.end}};
         CHECK((scores_for(stream, trained, changed, short_query) ==
-               scores_for(stream, trained, split.log, short_query)) == (kind.name == "popular"));
+               scores_for(stream, trained, split.log, short_query)) ==
+              (kind.name == "popular" || (kind.needs_user && !kind.needs_times)));
       }
     });
   }
@@ -136,7 +86,7 @@ TEST_SUITE("models") {
       const std::vector<float> scores = scores_for(stream, trained, split.log, split.test.back());
       card.seed = 1;
       CHECK((scores == scores_for(stream, fit(stream, card, split, 2), split.log, split.test.back())) ==
-            kind.settings.empty());
+            (kind.settings.empty() || kind.name == "lore"));
 
       const Folder folder;
       Stream other(stream.device().is_cuda() ? Device{} : test_devices().back(), 1);
@@ -187,6 +137,48 @@ TEST_SUITE("models") {
       CHECK(evaluator.measure(trained, split.validation).all["mrr"] == best.validation_mrr);
       CHECK(std::ssize(trained.card.curve) == trained.card.best_epoch + trained.card.settings.integer("patience"));
     }
+  }
+
+  TEST_CASE("every setting changes the result") {
+    Stream stream({}, 1);
+    const Split split = small_split(stream);
+    for (const ModelKind& kind : catalogue()) {
+      ModelCard base = quick_card(kind);
+      if (base.settings.has("patience")) base.settings.set("max_epochs=3");
+      const auto outcome = [&](const ModelCard& card) {
+        const TrainedModel trained = fit(stream, card, split, std::nullopt);
+        std::vector<float> all{static_cast<float>(trained.card.curve.size())};
+        for (size_t query = 0; query < split.test.size(); query += 40)
+          std::ranges::copy(scores_for(stream, trained, split.log, split.test[query]), std::back_inserter(all));
+        return all;
+      };
+      const std::vector<float> unchanged = outcome(base);
+      for (const Setting& setting : base.settings.all()) {
+        // Patience has its test above, and a CPU without bf16 has one precision.
+        if (setting.name == "patience" || (setting.name == "precision" && !has_bf16_products())) continue;
+        INFO(kind.name, ": ", setting.name);
+        ModelCard card = base;
+        card.settings.set(setting.name, other_value(setting));
+        CHECK((outcome(card) != unchanged));
+      }
+    }
+  }
+
+  TEST_CASE("a model that needs a user vector ranks by popularity for a stranger") {
+    for_each_model([&](Stream& stream, const ModelKind& kind) {
+      if (!kind.needs_user) return;
+      const Split split = small_split(stream);
+      const Question stranger;
+      const auto list_of = [&](const ModelKind& of) {
+        std::vector<int32_t> places;
+        const TrainedModel trained = fit(stream, quick_card(of), split);
+        Recommender(stream, trained, split.log, {}).answer({&stranger, 1}, [&](const Recommendation& list) {
+          std::ranges::transform(list.places, std::back_inserter(places), &ScoredPlace::place);
+        });
+        return places;
+      };
+      CHECK(list_of(kind) == list_of(find_model("popular")));
+    });
   }
 
   TEST_CASE("users who have visited every place do not stall training") {

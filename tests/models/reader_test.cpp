@@ -109,6 +109,57 @@ TEST_SUITE("data") {
     CHECK(refusal_of(text(), {.threads = 3}) == Contains("log.csv, line 176002: 'soon' is not a time"));
   }
 
+  TEST_CASE("a table of places supplies what the check-ins lack") {
+    const Folder folder;
+    const auto with_places = [&](std::string_view checkins, std::string_view places) {
+      return read_as_text(checkins, {.timezone = "-04:00", .places = folder.write("places", places)});
+    };
+    constexpr const char* kTist =
+        "7\tb\tMon Apr 23 18:00:09 +0000 2012\t-240\n007\ta\tTue Apr 03 01:30:00 +0000 2012\t-240\n";
+    CHECK(
+        with_places(kTist, "a\t40.75\t-74.0\tBar\tUS\nunused\t1.0\t1.0\tZoo\tDE\nb\t40.5\t-74.25\tCaf\xC3\xA9\tUS\n") ==
+        kExpected);
+    CHECK(with_places("user_id:token\tvenue_id:token\ttimestamp:float\n7\tb\t1335204009\n007\ta\t1333416600.0\n",
+                      "venue_id:token\tvenue_category_id:token\tvenue_category_name:token\tlatitude:float\tlongitude:"
+                      "float\na\t1\tBar\t40.75\t-74\nb\t2\tCaf\xC3\xA9\t40.5\t-74.25\n") == kExpected);
+    CHECK(with_places("dyna_id,type,time,entity_id,location\n0,trajectory,2012-04-23T18:00:09Z,7,b\n1,trajectory,2012-"
+                      "04-03T01:30:00Z,007,a\n",
+                      "geo_id,type,coordinates,venue_category_name\na,Point,\"[-74,40.75]\",Bar\nb,Point,\"[-74.25, "
+                      "40.5]\",Caf\xC3\xA9\n") == kExpected);
+    CHECK(refusal([&] { with_places(kTist, "place,lat,lon\nz,1,1\n"); }) == Contains("lists none"));
+    CHECK(refusal([&] { with_places(kTist, "place,lat,lon\na,north,1\n"); }) == Contains("places, line 2"));
+  }
+
+  TEST_CASE("a layout without a header is told by its types") {
+    CHECK(refusal_of("1\t2010-10-19T23:55:27Z\t22\t30.25\t-97.75\n") == Contains("--columns"));
+    CHECK(refusal_of("1\t22\t2010-10-19T23:55:27Z\t3\n") == Contains("--columns"));
+    CHECK(refusal_of("1\t5\t30.25\t-97.75\t22\n") == Contains("--columns"));
+    CHECK(read_as_text("1\t1287532527\t30.25\t-97.75\t22\n") == "1|22|2010-10-19T16:55:27-07:00|30.25|-97.75|\n");
+  }
+
+  TEST_CASE("check-ins without times keep their repeats, in an order of their own") {
+    const std::string text = read_as_text("user,place\nu,a\nu,b\nu,a\nv,a\n");
+    CHECK(std::ranges::count(text, '\n') == 4);
+    CHECK(read_as_text("v a 5\nu a 1\nu a 1\nu b 2\n", {.columns = "user=1,place=2,time=none"}) == text);
+    CHECK_FALSE(parse_log("user,place\nu,a\n").timed);
+    CHECK(refusal_of("user,place,when\nu,a,2012-01-01\n") == Contains("no time column"));
+  }
+
+  TEST_CASE("skipped rows are counted and shown, and leave nothing behind") {
+    const Folder folder;
+    ReadReport report;
+    const std::string path =
+        folder.write("log.csv", std::string(kPlain) + "x,y,soon,1,1,Zoo,0\nx,\"y\"z,2012-01-01,1,1,Zoo,0\nx,y\n" +
+                                    "x,\"open,\n" + std::string(kPlain).substr(std::string(kPlain).find('\n') + 1));
+    const Log log = read_log({{path}}, {.skip_bad_rows = true}, report);
+    CHECK(describe(log) == kExpected);
+    CHECK(log.users.size() + log.places.size() == 4);
+    CHECK(report.duplicates == 2);
+    REQUIRE(report.skipped_rows == 4);
+    CHECK(report.skipped[3].c_str() == Contains("line 7: a quote"));
+    CHECK(refusal_of("user,place,time\nu,p,soon\n", {.skip_bad_rows = true}) == Contains("every row"));
+  }
+
   TEST_CASE("bad input is refused with its cause") {
     CHECK(refusal_of("") == Contains("empty"));
     CHECK(refusal_of("user,place,time\n") == Contains("no check-ins"));

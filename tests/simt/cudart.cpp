@@ -85,6 +85,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   *properties = {.name = "SIMT executor"};
   properties->major = 8;
   properties->multiProcessorCount = 3;  // few, so that small inputs still give a block several rows
+  properties->totalGlobalMem = size_t{1} << 30;
   properties->sharedMemPerBlockOptin = simt::kMostSharedBytes;
   return cudaSetDevice(device);
 }
