@@ -7,38 +7,16 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from programs import PAPER_SIZE, Arrays, Json, Programs
+from programs import PAPER_SIZE, Arrays, Comparison, Json, Programs
 from torch_temn import Trainer, Variant
 
 SWEEPS = 200
 TRIAL_STEPS = 30
-
-
-@dataclass(frozen=True)
-class Comparison:
-    task: str
-    peer: str
-    seconds: float
-    peer_seconds: float
-    measure: str
-    quality: float
-    peer_quality: float
-
-    @property
-    def speedup(self) -> float:
-        return self.peer_seconds / self.seconds
-
-    def __str__(self) -> str:
-        return (
-            f"{self.task}: {self.seconds:.3g} s against {self.peer_seconds:.3g} s, {self.speedup:.1f}x; "
-            f"{self.measure} {self.quality:.4f} against {self.peer_quality:.4f} ({self.peer})"
-        )
 
 
 def fastest_variant(split: Arrays, settings: Json, device: str, compile_too: bool) -> Variant:

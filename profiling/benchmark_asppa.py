@@ -157,7 +157,9 @@ def compare_asppa(programs: Programs, model: str, places: int, device: str, vari
     yield f"boundary rates {' '.join(f'{rate:.2f}' for rate in rates)}, {share:.0%} of the product rate"
     batches = [load_batches(export, prefix, device) for prefix in ("train.", "test.")]
     for variant in variants:
-        peer = Asppa(export, ours["settings"], model == "asppa-scan", variant == "compiled").to(device)
+        peer = Asppa(export, ours["settings"], model == "asppa-scan", variant == "compiled", variant == "fused").to(
+            device
+        )
         peer_training, peer_ranking = time_peer(peer, batches[0], batches[1], device)
         ratios = f"{training / peer_training:.1f}x and {ranking / peer_ranking:.1f}x"
         yield f"{variant} PyTorch trains {peer_training:,.0f} and ranks {peer_ranking:,.0f}: {ratios}"
@@ -170,6 +172,7 @@ def main() -> None:
     parser.add_argument("--build", type=Path, default=Path("build"), help="where the programs are")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--places", type=int, default=5_000)
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=["asppa", "asppa-scan", "lstm"])
     parser.add_argument("--peers", nargs="*", choices=["eager", "compiled"], default=["eager", "compiled"])
     parser.add_argument("--gradients", action="store_true", help="check gradients instead of timing")
     arguments = parser.parse_args()
@@ -181,8 +184,9 @@ def main() -> None:
             if (arguments.build / "export_asppa_executor").exists():
                 print("executor:", check_gradients(programs, "cuda", "export_asppa_executor"))
             return
-        for model in MODELS[:2]:
-            for line in compare_asppa(programs, model, arguments.places, arguments.device, tuple(arguments.peers)):
+        for model in arguments.models:
+            peers = ("fused",) if model == "lstm" else tuple(arguments.peers)
+            for line in compare_asppa(programs, model, arguments.places, arguments.device, peers):
                 print(line, flush=True)
 
 

@@ -55,8 +55,9 @@ def check_sanitizer(programs: Programs, tool: str) -> str:
 def check_model(programs: Programs, data: Path, model: str) -> str:
     """Trains on both devices, twice on the GPU, and scores the GPU's file on the CPU."""
     # Rounding flips hard boundaries, so recurrent models are compared briefly, small and in FP32.
-    recurrent = "precision" in programs.poise("models", model)[model]["default"]
-    flags = ("--model", model, *(RECURRENT_FLAGS if recurrent else ()))
+    settings = programs.poise("models", model)[model]["default"]
+    recurrent = "precision" in settings
+    flags = ("--model", model, *(RECURRENT_FLAGS if recurrent else ("--epochs", 5) if "max_epochs" in settings else ()))
     cpu = programs.train(data, *flags, "--device", "cpu")
     programs.train(data, *flags, "--device", "cuda")
     first_file = programs.model.read_bytes()
@@ -116,6 +117,12 @@ def check_asppa_speed(programs: Programs, model: str) -> str:
     return "; ".join(compare_asppa(programs, model, 5_000, "cuda", ("eager",)))
 
 
+def check_habit_speed(programs: Programs, data: Path) -> str:
+    from benchmark_habit import compare_habit  # noqa: PLC0415
+
+    return str(compare_habit(programs, data, "cuda", compile_too=False))
+
+
 def plan(programs: Programs, data: Path) -> dict[str, Check]:
     checks: dict[str, Check] = {
         "selftest": partial(check_selftest, programs),
@@ -129,6 +136,7 @@ def plan(programs: Programs, data: Path) -> dict[str, Check]:
     checks["speed-temn-large"] = lambda: check_temn_speed(programs, programs.city(*PAPER_SIZE), 5)
     for topics in (10, 100):
         checks[f"speed-lda-{topics}"] = partial(check_gibbs_speed, programs, topics)
+    checks["speed-habit"] = partial(check_habit_speed, programs, data)
     checks["gradients-asppa"] = partial(check_asppa_gradients, programs)
     for model in ("asppa", "asppa-scan"):
         checks[f"speed-{model}"] = partial(check_asppa_speed, programs, model)

@@ -19,6 +19,27 @@ PAPER_SIZE = (5_600_000, 76_000, 28_000)
 
 
 @dataclass(frozen=True)
+class Comparison:
+    task: str
+    peer: str
+    seconds: float
+    peer_seconds: float
+    measure: str
+    quality: float
+    peer_quality: float
+
+    @property
+    def speedup(self) -> float:
+        return self.peer_seconds / self.seconds
+
+    def __str__(self) -> str:
+        return (
+            f"{self.task}: {self.seconds:.3g} s against {self.peer_seconds:.3g} s, {self.speedup:.1f}x; "
+            f"{self.measure} {self.quality:.4f} against {self.peer_quality:.4f} ({self.peer})"
+        )
+
+
+@dataclass(frozen=True)
 class Programs:
     """A folder of programs, and one for their files."""
 

@@ -85,7 +85,7 @@ def look_up(table: Tensor, rows: Tensor) -> Tensor:
 
 
 class Asppa(nn.Module):
-    def __init__(self, export: Arrays, settings: Json, scan: bool, compiled: bool) -> None:
+    def __init__(self, export: Arrays, settings: Json, scan: bool, compiled: bool, fused: bool = False) -> None:
         super().__init__()
         self.settings, self.scan = settings, scan
         self.tables, self.biases = nn.ParameterDict(), nn.ParameterDict()
@@ -97,6 +97,7 @@ class Asppa(nn.Module):
                 self.biases[name] = nn.Parameter(torch.tensor(values[:, -BLOCK]))
             self.tables[name] = nn.Parameter(torch.tensor(values[:, :-BLOCK] if name in self.biases else values))
         self.hidden = self.tables["output"].shape[1]
+        self.fused = nn.LSTM(self.tables["places"].shape[1], self.hidden) if fused else None
         prepare: Callable[..., Callable[..., Tensor]] = torch.compile if compiled else lambda function, **_: function
         self.step = prepare(cell_step if scan else exact_step, dynamic=True)
         self.head = prepare(self.attend_and_score, dynamic=True)
@@ -149,6 +150,12 @@ class Asppa(nn.Module):
             states.append(h)
         return torch.cat(states)
 
+    def fused_layer(self, embedded: Tensor, batch: Batch) -> Tensor:
+        """On windows padded to one length, since only those reach oneDNN's fused layer. Its weights are its own."""
+        assert self.fused is not None
+        states = self.fused(functional.embedding(batch.grid.T, embedded))[0]
+        return torch.cat([step[:rows] for step, rows in zip(states.unbind(), batch.alive, strict=True)])
+
     def attend_and_score(
         self, states: list[Tensor], grid: Tensor, points: Tensor, hours: Tensor, queries: dict[str, Tensor]
     ) -> Tensor:
@@ -184,7 +191,8 @@ class Asppa(nn.Module):
         if "layer2" in self.tables:
             states, penalty = self.gated_layers(embedded, batch.alive)
         else:
-            states, penalty = [self.plain_layer(embedded, batch.alive)], embedded.new_zeros(())
+            layer = self.fused_layer(embedded, batch) if self.fused else self.plain_layer(embedded, batch.alive)
+            states, penalty = [layer], embedded.new_zeros(())
         logits = self.head(states, batch.grid, batch.points, batch.hours, batch.queries)
         return logits, self.settings.get("boundary_penalty", 0) * penalty / len(logits)
 

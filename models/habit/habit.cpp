@@ -14,21 +14,6 @@ constexpr std::pair<Reason, const char*> kReasons[] = {
     {Reason::kVisits, "visits"},     {Reason::kTimeOfDay, "time_of_day"}, {Reason::kSuccessor, "successor"},
     {Reason::kDistance, "distance"}, {Reason::kPopularity, "popularity"}, {Reason::kTaste, "taste"}};
 
-// A place's own vector counts as far as other people have been there: one visitor's is noise, and a new place has none.
-std::vector<PlaceFacts> facts_of(const Census& census, float shrinkage) {
-  std::vector<PlaceFacts> facts;
-  facts.reserve(census.places.size());
-  for (int32_t place = 0; place < census.place_count(); ++place) {
-    const auto visitors = static_cast<float>(census.visitors[place]);
-    const float others = std::max(visitors - 1, 0.F);
-    facts.push_back({census.places[place].location.point(),
-                     others / (others + shrinkage),
-                     {std::log1p(visitors), std::log1p(others)},
-                     1 + find_id(census.categories, census.places[place].category)});
-  }
-  return facts;
-}
-
 class Habit final : public Model {
   using enum Parameter::Rows;
 

@@ -22,6 +22,21 @@ void set_time(Moment& moment, Instant time, Instant local_time) {
 
 }  // namespace
 
+// A place's own vector counts as far as other people have been there: one visitor's is noise, and a new place has none.
+std::vector<PlaceFacts> facts_of(const Census& census, float shrinkage) {
+  std::vector<PlaceFacts> facts;
+  facts.reserve(census.places.size());
+  for (int32_t place = 0; place < census.place_count(); ++place) {
+    const auto visitors = static_cast<float>(census.visitors[place]);
+    const float others = std::max(visitors - 1, 0.F);
+    facts.push_back({census.places[place].location.point(),
+                     others / (others + shrinkage),
+                     {std::log1p(visitors), std::log1p(others)},
+                     1 + find_id(census.categories, census.places[place].category)});
+  }
+  return facts;
+}
+
 Trail::Trail(const Log& log, const std::vector<PlaceFacts>& facts, const std::vector<Span>& stretches) : log_(log) {
   for (const Span stretch : stretches) {
     shifts_.push_back(columns_ - stretch.begin);

@@ -5,6 +5,8 @@
 
 namespace poise {
 
+std::vector<PlaceFacts> facts_of(const Census& census, float shrinkage);
+
 // Check-ins and queries as habit's ops read them.
 class Trail {
  public:

@@ -126,7 +126,7 @@ TEST_SUITE("models") {
     Stream stream({}, 2);
     for (const std::string name : {"asppa", "asppa-scan"}) {
       const Rig rig(stream, name.c_str(), log, {"dim=16", "hidden=32", "user_dim=0", "batch=250", "precision=fp32"});
-      const std::unique_ptr<Learner> learner = rig.model->make_learner(log, 0);
+      const std::unique_ptr<Learner> learner = rig.model->make_learner(log, {});
       for (int epoch = 0; epoch < 12; ++epoch) learner->run_epoch();
       const Windows windows = plan_epoch(log, rig.points, EpochPlan(Rig::changed("lstm", {"batch=4000"})), Random({1}));
       const WindowBatch batch = windows.stage(stream, false).front();
