@@ -14,7 +14,7 @@ configure:
 
 demo: all
 	$(BUILD)/poise synth --checkins 100000 --users 1000 --places 2000 --out $(BUILD)/city.csv
-	$(BUILD)/poise train $(BUILD)/city.csv --protocol temn --out $(BUILD)/city.safetensors
+	$(BUILD)/poise train $(BUILD)/city.csv --out $(BUILD)/city.safetensors
 	$(BUILD)/poise recommend $(BUILD)/city.safetensors $(BUILD)/city.csv --user u0001 --user u0002 --top 5
 
 test: configure

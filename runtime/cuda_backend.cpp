@@ -24,19 +24,20 @@ int count_cuda_devices() {
                           cudaGetErrorString(status)));
 }
 
-CudaBackend::CudaBackend(int index) {
+CudaBackend::CudaBackend(int index, std::optional<void*> borrowed)
+    : stream_(static_cast<cudaStream_t>(borrowed.value_or(nullptr))), owns_stream_(!borrowed) {
   check_cuda(cudaGetDeviceProperties(&properties_, index), "opening the GPU");
   if (properties_.major < 8) {
     throw Error(fmt::format("{} has compute capability {}.{}, and 8.0 is needed; use --device cpu", properties_.name,
                             properties_.major, properties_.minor));
   }
   check_cuda(cudaSetDevice(index), "opening the GPU");
-  check_cuda(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "creating a stream");
+  if (owns_stream_) check_cuda(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "creating a stream");
 }
 
 CudaBackend::~CudaBackend() {
   cublas_.reset();
-  cudaStreamDestroy(stream_);
+  if (owns_stream_) cudaStreamDestroy(stream_);
 }
 
 void check_cublas(cublasStatus_t status, const char* what) {
@@ -97,6 +98,8 @@ void CudaBackend::copy_out(void* host, const void* device, size_t bytes) {
 
 void CudaBackend::synchronize() { check_cuda(cudaStreamSynchronize(stream_), "running kernels"); }
 
-std::unique_ptr<Backend> make_cuda_backend(int index) { return std::make_unique<CudaBackend>(index); }
+std::unique_ptr<Backend> make_cuda_backend(int index, std::optional<void*> borrowed) {
+  return std::make_unique<CudaBackend>(index, borrowed);
+}
 
 }  // namespace poise

@@ -16,7 +16,7 @@ struct Cublas;
 
 class CudaBackend final : public Backend {
  public:
-  explicit CudaBackend(int index);
+  CudaBackend(int index, std::optional<void*> borrowed);
   CudaBackend(const CudaBackend&) = delete;
   CudaBackend& operator=(const CudaBackend&) = delete;
   ~CudaBackend() override;
@@ -45,6 +45,7 @@ class CudaBackend final : public Backend {
   std::map<std::string, Graph> graphs_;
   cudaDeviceProp properties_{};
   cudaStream_t stream_ = nullptr;
+  bool owns_stream_;
 };
 
 }  // namespace poise

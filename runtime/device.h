@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -40,7 +41,7 @@ class Backend {
 std::unique_ptr<Backend> make_cpu_backend();
 
 // Defined only in builds with CUDA.
-std::unique_ptr<Backend> make_cuda_backend(int index);
+std::unique_ptr<Backend> make_cuda_backend(int index, std::optional<void*> borrowed_stream);
 int count_cuda_devices();
 
 }  // namespace poise

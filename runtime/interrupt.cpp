@@ -16,4 +16,6 @@ void throw_if_interrupted() {
   if (requested.load(std::memory_order_relaxed) && requested.exchange(false)) throw Interrupted();
 }
 
+void withdraw_interrupt() { requested = false; }
+
 }  // namespace poise

@@ -158,6 +158,13 @@ const std::string& Safetensors::find(const std::string& name, const std::string&
   return arrays_.at(name).bytes;
 }
 
+std::vector<std::string> Safetensors::names() const {
+  std::vector<std::string> all;
+  all.reserve(arrays_.size());
+  for (const auto& [name, array] : arrays_) all.push_back(name);
+  return all;
+}
+
 const std::vector<int64_t>& Safetensors::shape_of(const std::string& name) const {
   const auto found = arrays_.find(name);
   if (found == arrays_.end()) throw DamagedFile(fmt::format("it lacks '{}'", name));

@@ -35,6 +35,7 @@ class Safetensors {
     return values;
   }
 
+  std::vector<std::string> names() const;
   const std::vector<int64_t>& shape_of(const std::string& name) const;
 
   // Text as two arrays, NAME.bytes and NAME.ends, because readers cap the header at 100 MB.

@@ -3,9 +3,10 @@
 namespace poise {
 namespace {
 
-std::unique_ptr<Backend> make_backend([[maybe_unused]] Device device) {
+std::unique_ptr<Backend> make_backend([[maybe_unused]] Device device,
+                                      [[maybe_unused]] std::optional<void*> cuda_stream) {
 #if POISE_WITH_CUDA
-  if (device.is_cuda()) return make_cuda_backend(device.index);
+  if (device.is_cuda()) return make_cuda_backend(device.index, cuda_stream);
 #endif
   return make_cpu_backend();
 }
@@ -24,7 +25,8 @@ class NoBackend final : public Backend {
 
 }  // namespace
 
-Stream::Stream(Device device, int threads) : Stream(device, threads, make_backend(device)) {}
+Stream::Stream(Device device, int threads, std::optional<void*> cuda_stream)
+    : Stream(device, threads, make_backend(device, cuda_stream)) {}
 
 Stream::Stream(Device device, int threads, std::unique_ptr<Backend> backend)
     : device_(device), threads_(threads), backend_(std::move(backend)), arena_(*backend_) {}

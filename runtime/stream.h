@@ -14,7 +14,8 @@ namespace poise {
 // An ordered queue of work on one device, with its scratch memory. It must outlive the tensors made on it.
 class Stream {
  public:
-  Stream(Device device, int threads);
+  // On a GPU, work goes to `cuda_stream`, the caller's cudaStream_t, if that is given.
+  Stream(Device device, int threads, std::optional<void*> cuda_stream = {});
   // Tensors on it have shapes but no memory, so a model can be measured before it is made. It cannot run ops.
   static Stream for_shapes();
 

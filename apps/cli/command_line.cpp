@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include <charconv>
+#include <sstream>
 
 #include "apps/cli/commands.h"
 #include "apps/cli/text.h"
@@ -194,6 +195,15 @@ void recommend_flags(CLI::App& app, Flags& flags) {
   add_output(app, "--out", flags.out, "Write to a file");
 }
 
+void report_flags(CLI::App& app, Flags& flags) {
+  add_model_file(app, flags);
+  add_input_flags(app, flags);
+  add_split_flags(app, flags);
+  add_list(app, "--user", flags.users, "ID", "Show this person's trail; nobody's is shown otherwise");
+  add_list(app, "--with", flags.results_files, "FILE", "Add what `tune --json` or `compare --json` printed");
+  add_output(app, "--out", flags.out, "The page to write (default report.html)");
+}
+
 void inspect_flags(CLI::App& app, Flags& flags) {
   add_input_flags(app, flags, "Check-ins, or a model file");
   add_split_flags(app, flags);
@@ -230,19 +240,22 @@ constexpr Command kCommands[] = {
     {"compare", "Train and test several models on one split", compare_flags, compare_command},
     {"tune", "Search a model's settings on the validation part", tune_flags, tune_command},
     {"split", "Write a split and its queries for other tools", split_flags, split_command},
+    {"report", "Show what a model learned, as one HTML page", report_flags, report_command},
     {"inspect", "Show how check-ins are read, or a model's card", inspect_flags, inspect_command},
     {"models", "List the models and their settings", models_flags, models_command},
     {"synth", "Make the check-ins of a synthetic city", synth_flags, synth_command},
     {"selftest", "Check the kernels against their references", selftest_flags, selftest_command}};
 
-void parse_and_run(std::vector<std::string> arguments, const Console& console) {
-  Flags flags;
+// Returns false if the arguments asked for help or the version, which it has then printed.
+bool parse(std::vector<std::string> arguments, const Console& console, Flags& flags) {
   flags.read.threads = default_thread_count();
   CLI::App app("Learns from check-in logs and recommends the next place.", "poise");
   app.set_version_flag("--version", "poise " POISE_VERSION);
   app.require_subcommand(0, 1);
+  const std::string name = arguments.empty() ? "" : arguments.front();
   for (const Command& command : kCommands) {
     CLI::App& subcommand = *app.add_subcommand(command.name, command.help);
+    if (name != command.name) continue;
     command.declare(subcommand, flags);
     add_shared_flags(subcommand, flags);
   }
@@ -250,22 +263,29 @@ void parse_and_run(std::vector<std::string> arguments, const Console& console) {
     console.err << app.help();
     throw InputError("name a command");
   }
-  const std::string name = arguments.front();
   if (!name.starts_with('-')) find_named(kCommands, name, "command");
   try {
     std::ranges::reverse(arguments);  // as the library wants them
     app.parse(arguments);
   } catch (const CLI::Success& request) {
     app.exit(request, console.out, console.err);
-    return;
+    return false;
   } catch (const CLI::ParseError& error) {
     throw InputError(std::string(error.what()) + "; see `poise " + (name.starts_with('-') ? "" : name + " ") +
                      "--help`");
   }
-  find_named(kCommands, name, "command").run({flags, console});
+  return true;
 }
 
 }  // namespace
+
+Flags parse_flags(const std::string& command, std::vector<std::string> arguments) {
+  Flags flags;
+  std::ostringstream help;
+  arguments.insert(arguments.begin(), command);
+  if (!parse(std::move(arguments), {help, help}, flags)) throw InputError(help.str());
+  return flags;
+}
 
 std::string Flags::data_name() const {
   return data.size() > 1 ? "the files" : data.front() == "-" ? "standard input" : data.front();
@@ -282,7 +302,8 @@ int run_command_line(std::vector<std::string> arguments, const Console& console)
     return status;
   };
   try {
-    parse_and_run(std::move(arguments), console);
+    Flags flags;
+    if (parse(arguments, console, flags)) find_named(kCommands, arguments.front(), "command").run({flags, console});
     return console.out.flush() ? 0 : fail("cannot write to standard output", 1);
   } catch (const InputError& error) {
     return fail(error.what(), 2);

@@ -34,6 +34,7 @@ struct Flags {
   std::optional<int> epochs;
   bool final = false;
   bool resume = false;
+  bool keeps_model = true;  // false where `out` is only a library call's temporary file
 
   std::string ranks_file;
   std::string scores_file;
@@ -60,6 +61,8 @@ struct Flags {
   std::vector<std::string> excluded_categories;
   bool explain = false;
 
+  std::vector<std::string> results_files;
+
   CitySize city;
 
   std::vector<std::string> ops;
@@ -69,13 +72,27 @@ struct Flags {
   std::string data_name() const;  // for messages
 };
 
+class ModelFile;
+
+// What a library call hands over in place of the files that the flags name.
+struct InMemory {
+  const ModelFile* model = nullptr;
+  ArrowArrayStream* table = nullptr;
+  const Log* log = nullptr;
+  const ReadOptions* log_options = nullptr;  // how it was read
+};
+
 struct Invocation {
   const Flags& flags;
   const Console& console;
+  InMemory given;
 
   // One line on standard error, unless --quiet.
   void note(const std::string& text) const;
 };
+
+// The arguments are those after the command's name. Throws an InputError for wrong usage.
+Flags parse_flags(const std::string& command, std::vector<std::string> arguments);
 
 void train_command(const Invocation& call);
 void evaluate_command(const Invocation& call);
@@ -83,6 +100,7 @@ void recommend_command(const Invocation& call);
 void split_command(const Invocation& call);
 void compare_command(const Invocation& call);
 void tune_command(const Invocation& call);
+void report_command(const Invocation& call);
 void inspect_command(const Invocation& call);
 void models_command(const Invocation& call);
 void synth_command(const Invocation& call);

@@ -54,8 +54,9 @@ Json json_of(const Contender& one, const Contender* best, uint64_t seed) {
   return json;
 }
 
-// CSV has one number in each cell, and every spread.
-Rows rows_of(const Json& results, bool for_csv, bool several_runs) {
+}  // namespace
+
+Rows comparison_rows(const Json& results, bool for_csv, bool several_runs) {
   Rows rows(1 + results.size());
   const auto add_column = [&](const std::string& title, const std::string& path, const char* format) {
     rows[0].push_back(title);
@@ -85,8 +86,6 @@ Rows rows_of(const Json& results, bool for_csv, bool several_runs) {
   return rows;
 }
 
-}  // namespace
-
 std::string comparison_text(const Flags& flags, const ModelCard& card, const DataCounts& data,
                             const std::vector<Contender>& contenders) {
   const Contender& best = *std::ranges::max_element(contenders, {}, [](const Contender& one) {
@@ -104,7 +103,7 @@ std::string comparison_text(const Flags& flags, const ModelCard& card, const Dat
                       {"best", best.error.empty() ? Json(best.name) : Json()},
                       {"results", results}});
   }
-  Rows rows = rows_of(results, flags.format == "csv", flags.seeds > 1);
+  Rows rows = comparison_rows(results, flags.format == "csv", flags.seeds > 1);
   std::string text;
   if (flags.format == "csv") {
     for (std::vector<std::string>& row : rows) {

@@ -3,7 +3,6 @@
 
 #include "apps/cli/inputs.h"
 #include "apps/cli/results.h"
-#include "models/catalogue.h"
 #include "models/comparison/external.h"
 #include "models/data/stamp.h"
 #include "models/training/model_file.h"
@@ -50,8 +49,8 @@ void write_scores(const Flags& flags, const TrainedModel& trained, const Split& 
 void evaluate_command(const Invocation& call) {
   const Flags& flags = call.flags;
   const Stopwatch loading;
-  const ModelFile file(flags.model_file, catalogue());
-  ModelCard card = file.card();
+  const std::shared_ptr<const ModelFile> file = model_file_of(call);
+  ModelCard card = file->card();
   apply_flags(flags, card);
   check_output(flags, flags.ranks_file);
   check_output(flags, flags.scores_file);
@@ -61,7 +60,7 @@ void evaluate_command(const Invocation& call) {
     throw InputError(fmt::format("protocol {} finds no test queries in {}", card.protocol, flags.data_name()));
 
   const std::unique_ptr<Stream> stream = open_stream(call);
-  TrainedModel trained = file.open(*stream, split.log);
+  TrainedModel trained = file->open(*stream, split.log);
   trained.card = card;
   const auto new_users = std::ranges::count_if(
       split.log.users, [&](const std::string& id) { return find_id(trained.census.users, id) < 0; });

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "models/catalogue.h"
+#include "models/training/model_file.h"
 #include "runtime/error.h"
 #include "runtime/output_file.h"
 
@@ -37,8 +38,14 @@ ModelCard new_card(const Flags& flags, std::string_view model, std::string_view 
 void check_output(const Flags& flags, const std::string& path) {
   std::vector<std::filesystem::path> inputs{flags.read.places, flags.model_file,   flags.validation_file,
                                             flags.test_file,   flags.queries_file, flags.candidates_file};
+  inputs.insert(inputs.end(), flags.results_files.begin(), flags.results_files.end());
   for (const std::string& file : flags.data) inputs.emplace_back(file == "-" ? "/dev/stdin" : file);
   if (!path.empty()) check_output_path(path, inputs);
+}
+
+std::shared_ptr<const ModelFile> model_file_of(const Invocation& call) {
+  if (call.given.model != nullptr) return {std::shared_ptr<void>(), call.given.model};
+  return std::make_shared<ModelFile>(call.flags.model_file, catalogue());
 }
 
 ReadOptions read_options(const Flags& flags, const ModelCard& card) {
@@ -50,8 +57,14 @@ ReadOptions read_options(const Flags& flags, const ModelCard& card) {
 
 Log read_checkins(const Invocation& call, const ModelCard& card, ReadReport& report) {
   const Flags& flags = call.flags;
+  if (const ReadOptions* earlier = call.given.log_options) {
+    if (earlier->timezone == card.timezone && earlier->stamps == card.stamps) return *call.given.log;
+    throw InputError(fmt::format("read the check-ins with timezone '{}' and stamps '{}', as the model has them",
+                                 card.timezone, card.stamps));
+  }
   std::vector<InputFile> files(flags.data.size());
   std::ranges::transform(flags.data, files.begin(), [](const std::string& path) { return InputFile{path}; });
+  files.front().table = call.given.table;
   if (!flags.test_file.empty())
     files.insert(files.end(), {{flags.validation_file, Part::kValidation}, {flags.test_file, Part::kTest}});
   Log log = read_log(files, read_options(flags, card), report);

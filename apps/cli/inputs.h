@@ -19,6 +19,7 @@ ModelCard new_card(const Flags& flags, std::string_view model, std::string_view 
 // Refuses an output that cannot be written or is one of the inputs. An empty path is standard output.
 void check_output(const Flags& flags, const std::string& path);
 
+std::shared_ptr<const ModelFile> model_file_of(const Invocation& call);
 ReadOptions read_options(const Flags& flags, const ModelCard& card);
 Log read_checkins(const Invocation& call, const ModelCard& card, ReadReport& report);
 Split split_checkins(const Flags& flags, const ModelCard& card, Log log);

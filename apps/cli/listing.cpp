@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <numeric>
+#include <utility>
 
 namespace poise {
 namespace {
@@ -37,7 +38,7 @@ Listing::Listing(const Invocation& call, const Log& log, std::vector<std::string
     return;
   }
   rows_[0].insert(rows_[0].end(), reasons_.begin(), reasons_.end());
-  output_.write(fmt::format("{}\n", fmt::join(rows_[0], ",")));
+  header_ = csv_row(rows_[0]);
 }
 
 void Listing::add(const std::string& user, const std::string& time, const Recommendation& list) {
@@ -82,10 +83,12 @@ void Listing::add_csv(const std::string& user, const std::string& time, const Re
     for (const float part : reasons_of(list, index)) fmt::format_to(fmt::appender(csv), ",{:.3f}", part);
     csv.push_back('\n');
   }
+  output_.write(std::exchange(header_, ""));
   output_.write({csv.data(), csv.size()});
 }
 
 void Listing::finish() {
+  output_.write(header_);
   if (form_ == Form::kTable) output_.write(table_text(rows_, "llrlrrrll"));
   if (form_ == Form::kJson) output_.write(json_text({{"recommendations", std::move(json_)}}));
   output_.finish();

@@ -30,6 +30,7 @@ class Listing {
   Output output_;
   Form form_;
   std::vector<std::vector<std::string>> rows_;
+  std::string header_;  // of CSV, until the first row: a bad question must leave no output
   Json json_ = Json::array();
   std::vector<std::pair<std::string, std::string>> csv_places_;  // the cells before and after the score, made once
 };

@@ -40,7 +40,7 @@ struct Checkpoints {
   std::string final;
 
   Checkpoints(const Invocation& call, const std::string& model) {
-    if (std::filesystem::exists(model) && !std::filesystem::is_regular_file(model)) return;
+    if (!call.flags.keeps_model || (std::filesystem::exists(model) && !std::filesystem::is_regular_file(model))) return;
     first = model + ".checkpoint";
     final = model + ".final-checkpoint";
     check_output(call.flags, first);
@@ -48,6 +48,7 @@ struct Checkpoints {
     const bool found = std::filesystem::exists(first);
     if (call.flags.resume)
       call.note(found ? "resuming from " + first : fmt::format("note: there is no {}, so training starts anew", first));
+    if (!found || !call.flags.resume) remove(final);  // it would belong to an earlier run
     if (found && !call.flags.resume)
       call.note(fmt::format("note: training starts anew and will replace {}; --resume would go on from it", first));
   }
@@ -82,6 +83,7 @@ void train_command(const Invocation& call) {
 
   const SignalGuard guard(call.console.owns_signals);
   const auto save_and_stop = [&](const TrainedModel& best) {
+    if (!flags.keeps_model) throw Interrupted();
     save_model(best, path);
     throw Error(
         fmt::format("interrupted; saved the best so far, epoch {}, to {}; the same command with --resume goes on",
@@ -109,9 +111,10 @@ void train_command(const Invocation& call) {
   save_model(trained, path);
   Checkpoints::remove(checkpoints.final);
   Checkpoints::remove(checkpoints.first);
-  call.note(trained.card.curve.size() > 1
-                ? fmt::format("saved epoch {} of {} to {}", trained.card.best_epoch, trained.card.curve.size(), path)
-                : "saved " + path);
+  if (flags.keeps_model)
+    call.note(trained.card.curve.size() > 1
+                  ? fmt::format("saved epoch {} of {} to {}", trained.card.best_epoch, trained.card.curve.size(), path)
+                  : "saved " + path);
   print_results(call, trained.card, stream->device(), results);
 }
 

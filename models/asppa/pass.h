@@ -41,6 +41,9 @@ class Pass {
     return {recurrent_.stack.layers[layer].boundaries, batch_.tokens.size};
   }
 
+  // [tokens, positions]: each token's attention to those of its window up to itself.
+  Matrix<const float> attention() const { return attention_.weights; }
+
   // Writes each query's loss, and adds the gradient of their mean.
   void backward(const Tables& gradients, float* losses);
 

@@ -29,6 +29,35 @@ struct ParsedFile {
   std::string encoding;  // of the names that the parsers hold
 };
 
+void report_failures(RowParser& parser, const std::string& where, int64_t first_line, bool skip_bad_rows,
+                     ReadReport& report) {
+  for (const RowParser::Failure& failure : std::exchange(parser.failures, {})) {
+    const std::string message = fmt::format("{} {}: {}", where, first_line + failure.line + 1, failure.cause);
+    if (!skip_bad_rows) throw InputError(message);
+    if (report.skipped.size() < RowParser::kMostFailuresShown) report.skipped.push_back(message);
+  }
+}
+
+void parse_table(ParsedFile& file, ArrowArrayStream& stream, const ReadOptions& options, ReadReport& report) {
+  ArrowTable table(stream);
+  file.layout = detect_checkin_layout(table.header(), options.columns);
+  file.encoding = "UTF-8";
+  for (int thread = 0; thread < options.threads; ++thread)
+    file.parsers.emplace_back(file.layout, options, Part::kTraining);
+  for (int64_t done = 0; table.next_batch(); done += table.rows().size()) {
+    throw_if_interrupted();
+    const Span rows = table.rows();
+    run_workers(options.threads, [&](Worker worker) {
+      const Span share = worker.share(rows.size());
+      file.parsers[worker.index].parse(table, {rows.begin + share.begin, rows.begin + share.end});
+    });
+    for (int worker = 0; worker < options.threads; ++worker) {
+      report_failures(file.parsers[worker], file.path + ", row",
+                      done + Worker{worker, options.threads}.share(rows.size()).begin, options.skip_bad_rows, report);
+    }
+  }
+}
+
 // Returns the number of lines.
 int64_t parse_block(ParsedFile& file, std::string_view text, int64_t first_line, bool skip_bad_rows,
                     ReadReport& report) {
@@ -45,11 +74,7 @@ int64_t parse_block(ParsedFile& file, std::string_view text, int64_t first_line,
               [&](Worker worker) { lines[worker.index] = file.parsers[worker.index].parse(pieces[worker.index]); });
   int64_t line = first_line;
   for (int worker = 0; worker < workers; ++worker) {
-    for (const RowParser::Failure& failure : std::exchange(file.parsers[worker].failures, {})) {
-      const std::string message = fmt::format("{}, line {}: {}", file.path, line + failure.line + 1, failure.cause);
-      if (!skip_bad_rows) throw InputError(message);
-      if (report.skipped.size() < RowParser::kMostFailuresShown) report.skipped.push_back(message);
-    }
+    report_failures(file.parsers[worker], file.path + ", line", line, skip_bad_rows, report);
     line += lines[worker];
   }
   return line - first_line;
@@ -216,7 +241,9 @@ Log read_log(const std::vector<InputFile>& files, const ReadOptions& options, Re
   const TimeZone zone(options.timezone);
   std::deque<ParsedFile> parsed;
   for (const InputFile& file : files) {
-    parse_file(parsed.emplace_back(ParsedFile{.path = file.path}), options, file.part, report);
+    parsed.push_back({.path = file.path});
+    file.table != nullptr ? parse_table(parsed.back(), *file.table, options, report)
+                          : parse_file(parsed.back(), options, file.part, report);
     report.layouts.push_back(parsed.back().layout);
     if (parsed.back().layout.has(kTime) != parsed.front().layout.has(kTime)) {
       throw InputError(fmt::format("of {} and {}, only one has times", parsed.front().path, parsed.back().path));

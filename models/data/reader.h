@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "models/data/arrow_abi.h"
 #include "models/data/layout.h"
 #include "models/data/log.h"
 
@@ -24,6 +25,7 @@ struct ReadOptions {
 struct InputFile {
   std::string path;
   Part part = Part::kTraining;
+  ArrowArrayStream* table = nullptr;  // read in place of the file
 };
 
 struct ReadReport {

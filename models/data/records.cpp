@@ -11,20 +11,6 @@ namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
 
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
-  // Nearly every field begins and ends in a visible ASCII character.
-  const auto visible = [](char c) { return static_cast<signed char>(c) > ' '; };
-  const auto blank = [](char c) { return c == ' ' || c == '\t' || c == '\r'; };
-  while (!text.empty() && !visible(text.front()) && (blank(text.front()) || text.starts_with(kNoBreakSpace))) {
-    text.remove_prefix(blank(text.front()) ? 1 : kNoBreakSpace.size());
-  }
-  while (!text.empty() && !visible(text.back()) && (blank(text.back()) || text.ends_with(kNoBreakSpace))) {
-    text.remove_suffix(blank(text.back()) ? 1 : kNoBreakSpace.size());
-  }
-  return text;
-}
-
 // The quote that ends the field opened at `open`, or kNowhere.
 size_t closing_quote(std::string_view text, size_t open) {
   size_t quote = text.find('"', open + 1);
@@ -39,6 +25,20 @@ std::string undoubled(std::string_view text) {
 }
 
 }  // namespace
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+  // Nearly every field begins and ends in a visible ASCII character.
+  const auto visible = [](char c) { return static_cast<signed char>(c) > ' '; };
+  const auto blank = [](char c) { return c == ' ' || c == '\t' || c == '\r'; };
+  while (!text.empty() && !visible(text.front()) && (blank(text.front()) || text.starts_with(kNoBreakSpace))) {
+    text.remove_prefix(blank(text.front()) ? 1 : kNoBreakSpace.size());
+  }
+  while (!text.empty() && !visible(text.back()) && (blank(text.back()) || text.ends_with(kNoBreakSpace))) {
+    text.remove_suffix(blank(text.back()) ? 1 : kNoBreakSpace.size());
+  }
+  return text;
+}
 
 bool RecordSplitter::next() {
   while (position_ < text_.size()) {

@@ -60,6 +60,8 @@ size_t whole_records(std::string_view text, Dialect dialect);
 // Also with a decimal comma or a leading plus.
 std::optional<double> parse_number(std::string_view text);
 
+std::string_view trimmed(std::string_view text);
+
 // Blank, NA, null and the like.
 bool means_missing(std::string_view text);
 

@@ -70,13 +70,46 @@ int64_t RowParser::parse(std::string_view text) {
       is_split = more = splitter.next();
       if (more && layout_.is_data(splitter.fields())) rows.push_back(parse_row(splitter.fields()));
     } catch (const InputError& error) {
-      ++failure_count;
-      if (failures.size() < kMostFailuresShown) failures.push_back({splitter.line(), error.what()});
+      note_failure(splitter.line(), error);
       if (!is_split) splitter.skip_line();
       more = skips_bad_rows_;
     }
   }
   return splitter.lines_read();
+}
+
+void RowParser::parse(const ArrowTable& table, Span rows) {
+  std::vector<Row>& block = blocks.emplace_back();
+  block.reserve(rows.size());
+  std::vector<ArrowColumn> columns(layout_.field_count);
+  std::vector<int> as_text;
+  for (const int index : layout_.columns) {
+    if (index != Layout::kAbsent) columns[index] = table.column(index);
+  }
+  const auto column = [&](Role role) -> const ArrowColumn& { return columns[layout_.columns[role]]; };
+  const bool typed_time = layout_.has(kTime) && column(kTime).holds_times();
+  const bool typed_location =
+      layout_.has(kLatitude) && column(kLatitude).holds_reals() && column(kLongitude).holds_reals();
+  for (int role = 0; role < kRoleCount; ++role) {
+    const bool typed = role == kTime ? typed_time : (role == kLatitude || role == kLongitude) && typed_location;
+    if (layout_.columns[role] != Layout::kAbsent && !typed) as_text.push_back(layout_.columns[role]);
+  }
+  Fields fields(layout_.field_count);
+  for (int64_t row = rows.begin; row < rows.end && (skips_bad_rows_ || failures.empty()); ++row) {
+    for (const int index : as_text) fields[index] = columns[index].text(row);
+    if (typed_time) typed_stamp_ = column(kTime).stamp(row);
+    if (typed_location) typed_location_ = {column(kLatitude).real(row), column(kLongitude).real(row)};
+    try {
+      block.push_back(parse_row(fields));
+    } catch (const InputError& error) {
+      note_failure(row - rows.begin, error);
+    }
+  }
+}
+
+void RowParser::note_failure(int64_t line, const InputError& error) {
+  ++failure_count;
+  if (failures.size() < kMostFailuresShown) failures.push_back({line, error.what()});
 }
 
 // Names are numbered last, so that a bad row leaves none behind.
@@ -119,11 +152,11 @@ Stamp RowParser::read_stamp(const Fields& fields) {
 }
 
 void RowParser::read_time(const Fields& fields, Row& row) {
-  const Stamp stamp = read_stamp(fields);
+  const Stamp stamp = typed_stamp_ ? *typed_stamp_ : read_stamp(fields);
   if (layout_.has(kOffset)) row.offset = read_offset(fields[layout_.columns[kOffset]]);
   row.time = stamp.clock;
   row.maybe_day_first = stamp.order == Stamp::Order::kEither;
-  if (stamp.offset != 0) {
+  if (stamp.offset != 0 || stamp.offset_is_local) {
     row.local = true;
     if (row.offset == Row::kNoOffset || row.maybe_day_first) row.offset = stamp.offset;
     row.time += (row.offset - stamp.offset) * kMinute;
@@ -139,7 +172,9 @@ void RowParser::read_time(const Fields& fields, Row& row) {
 
 void RowParser::read_location(const Fields& fields, Row& row) {
   Location location;
-  if (layout_.has(kLatitude)) {
+  if (typed_location_) {
+    location = *typed_location_;
+  } else if (layout_.has(kLatitude)) {
     location = {read_coordinate(fields[layout_.columns[kLatitude]], kLatitude),
                 read_coordinate(fields[layout_.columns[kLongitude]], kLongitude)};
   } else {

@@ -2,8 +2,10 @@
 
 #include <array>
 
+#include "models/data/arrow_table.h"
 #include "models/data/interner.h"
 #include "models/data/rows.h"
+#include "runtime/error.h"
 
 namespace poise {
 
@@ -23,6 +25,7 @@ class alignas(64) RowParser {
   // Adds a block of rows from whole records, and returns the number of lines. Stops at the first malformed row, unless
   // those are skipped.
   int64_t parse(std::string_view text);
+  void parse(const ArrowTable& table, Span rows);
 
   std::vector<std::vector<Row>> blocks;
   Interner users;
@@ -35,6 +38,7 @@ class alignas(64) RowParser {
   std::array<std::string, 4> date_examples;  // by Stamp::Order: the first stamp of that kind
 
  private:
+  void note_failure(int64_t line, const InputError& error);
   Row parse_row(const Fields& fields);
   std::string_view checked_name(const Fields& fields, Role role) const;
   Stamp read_stamp(const Fields& fields);
@@ -48,6 +52,8 @@ class alignas(64) RowParser {
   std::optional<bool> bare_stamps_are_local_;  // unknown where that is ambiguous
   int32_t last_user_ = -1;
   std::string joined_stamp_;
+  std::optional<Stamp> typed_stamp_;  // these two stand in for fields of the current row
+  std::optional<Location> typed_location_;
 };
 
 }  // namespace poise

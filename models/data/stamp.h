@@ -17,6 +17,7 @@ struct Stamp {
   int16_t offset = 0;
   bool zoned = false;
   Order order = Order::kPlain;
+  bool offset_is_local = false;  // even if it is zero
 };
 
 // ISO 8601 in its usual forms, `Tue Apr 03 18:00:09 +0000 2012`, dates with the year last, and Unix time in seconds,

@@ -19,6 +19,7 @@ class ModelFile {
 
   const ModelCard& card() const { return card_; }
   const Census& census() const { return census_; }
+  const Safetensors& contents() const { return contents_; }
 
   // Puts the model on the stream's device. It and `log` are given one list of places, the union of both.
   TrainedModel open(Stream& stream, Log& log) const;

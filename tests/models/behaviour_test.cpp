@@ -47,7 +47,8 @@ TEST_SUITE("models") {
         Log changed = split.log;
         changed.checkins[query.history.end - 1].place =
             (split.log.checkins[query.history.end - 1].place + 1) % split.log.place_count();
-        const Query short_query{query.user, query.answer, {query.history.end - 1, query.history.end}};
+        // It is asked at once, since PRME forgets the last place after some hours.
+        const Query short_query{query.user, query.history.end - 1, {query.history.end - 1, query.history.end}};
         CHECK((scores_for(stream, trained, changed, short_query) ==
                scores_for(stream, trained, split.log, short_query)) ==
               (kind.name == "popular" || (kind.needs_user && !kind.needs_times)));
