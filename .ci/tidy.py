@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-GCC_ONLY_FLAGS = re.compile(r" --param=\S+")
+GCC_ONLY_FLAGS = re.compile(r" (--param=\S+|-mtls-dialect=\S+)")
 
 
 def main(build: Path, patterns: list[str]) -> int:
@@ -15,12 +15,14 @@ def main(build: Path, patterns: list[str]) -> int:
     sources = [
         {**entry, "command": GCC_ONLY_FLAGS.sub("", entry["command"])}
         for entry in entries
-        if entry["file"].endswith(".cpp")
+        if entry["file"].endswith(".cpp") and "site-packages" not in entry["file"]
     ]
     with tempfile.TemporaryDirectory() as folder:
         (Path(folder) / "compile_commands.json").write_text(json.dumps(sources))
         config = Path(__file__).parent.parent / ".clang-tidy"
-        command = ["run-clang-tidy-19", "-quiet", "-p", folder, f"-config-file={config}", *patterns]
+        openmp = subprocess.check_output(["g++", "-print-file-name=include"], text=True).strip()
+        flags = ["-quiet", "-p", folder, f"-config-file={config}", f"-extra-arg=-idirafter{openmp}"]
+        command = ["run-clang-tidy-22", *flags, *patterns]
         return subprocess.run(command, check=False).returncode
 
 

@@ -38,8 +38,7 @@ void export_asppa(const std::vector<std::string>& arguments) {
   ReadReport report;
   const Split split =
       split_log(read_log({{arguments[0]}}, {.threads = stream.threads()}, report), find_protocol("time"));
-  std::vector<Point> points;
-  for (const Place& place : split.log.places) points.push_back(place.location.point());
+  const std::vector<Point> points = Census(split.log, {}).points();
 
   Network network(stream, architecture_of(arguments[2], settings));
   const auto shapes = network.architecture.shapes(split.log.place_count(), split.log.user_count());
@@ -58,6 +57,7 @@ void export_asppa(const std::vector<std::string>& arguments) {
       plan_epoch(training_part(split.log), points, EpochPlan(settings), Random({0, Purpose::kBatches, 1}));
   put_windows(file, "train.", epoch);
   std::vector<Context> contexts;
+  contexts.reserve(split.test.size());
   for (const Query& query : split.test)
     contexts.push_back({query.user, query.history, split.log.checkins[query.answer].local_time()});
   Windows test = scoring_windows(split.log, points, contexts);

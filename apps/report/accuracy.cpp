@@ -54,10 +54,9 @@ std::string accuracy_section(const Subject& subject) {
                    "");
   }
   const Evaluator evaluator(stream, split.log, trained.card);
-  std::vector<Query> queries;
-  for (size_t index = 0; index < split.test.size();
-       index += evaluator.sampled() ? 1 : ceil_div(split.test.size(), kMostQueries))
-    queries.push_back(split.test[index]);
+  std::vector<Query> queries(evaluator.sampled() ? split.test.size() : std::min(split.test.size(), kMostQueries));
+  for (size_t index = 0; index < queries.size(); ++index)
+    queries[index] = split.test[index * split.test.size() / queries.size()];
   TrainedModel baseline{.census = trained.census};
   baseline.model = find_model("frequent").make(stream, baseline.census, {});
   const std::vector<QueryRank> ranks = evaluator.rank(trained, queries);

@@ -86,7 +86,7 @@ std::string chart(Mark mark, const std::vector<std::string>& labels, std::string
   std::string content = axis.draw() + label((kWidth + kLeft) / 2, kHeight - 3, "middle", label_title);
   size_t longest = 1;
   for (const std::string& text : labels) longest = std::max(longest, text.size());
-  const auto every = static_cast<size_t>(std::ceil((5.5 * static_cast<double>(longest) + 5) / slot));
+  const auto every = static_cast<size_t>(std::ceil((6.0 * static_cast<double>(longest) + 8) / slot));
   for (size_t index = 0; index < labels.size(); index += every)
     content += label(x(index), kBottom + 14, "middle", labels[index]);
   std::string legend;
@@ -140,14 +140,22 @@ std::string dot_map(const std::vector<MapDot>& dots, const std::vector<Location>
   if (dots.empty()) return "";
   constexpr double kRadians = std::numbers::pi / 180;
   const MapDot heaviest = std::ranges::max(dots, {}, &MapDot::weight);
+  const auto median = [&](const auto& value_of) {
+    std::vector<double> values(dots.size());
+    std::ranges::transform(dots, values.begin(), value_of, &MapDot::location);
+    std::ranges::sort(values);
+    return values[values.size() / 2];
+  };
+  const double meridian = heaviest.location.longitude;
+  const Location centre{median([](Location at) { return at.latitude; }),
+                        meridian + median([&](Location at) { return std::remainder(at.longitude - meridian, 360); })};
   const auto km_from_centre = [&](Location at) {
-    const double east = std::remainder(at.longitude - heaviest.location.longitude, 360) *
-                        std::cos(heaviest.location.latitude * kRadians);
-    return std::pair(east * kRadians * kEarthRadiusKm,
-                     (at.latitude - heaviest.location.latitude) * kRadians * kEarthRadiusKm);
+    const double east = std::remainder(at.longitude - centre.longitude, 360) * std::cos(centre.latitude * kRadians);
+    return std::pair(east * kRadians * kEarthRadiusKm, (at.latitude - centre.latitude) * kRadians * kEarthRadiusKm);
   };
   // Four dots in five are in view, so that a few far ones do not shrink the rest to a point.
   std::vector<double> reaches;
+  reaches.reserve(dots.size());
   for (const MapDot& dot : dots) {
     const auto [east, north] = km_from_centre(dot.location);
     reaches.push_back(std::max(std::abs(east) / kWidth, std::abs(north) / kHeight));

@@ -23,7 +23,7 @@ struct MapDot {
   Location location;
   double weight = 0;
 };
-// The dots on a faint backdrop, about the heaviest dot.
+// The dots on a faint backdrop, about their middle.
 std::string dot_map(const std::vector<MapDot>& dots, const std::vector<Location>& backdrop);
 
 std::vector<std::string> counted(int first, int count);

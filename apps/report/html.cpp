@@ -11,10 +11,10 @@ constexpr std::string_view kStyle = R"(
 body{font:15px/1.45 system-ui,sans-serif;color:#1c2430;background:#fff;max-width:1150px;margin:auto;padding:16px;overflow-wrap:anywhere}
 h1{font-size:26px}h2{font-size:20px;margin:36px 0 4px;padding-top:14px;border-top:1px solid #d8dde4}
 p{margin:4px 0 12px;color:#4a5565;max-width:75ch}
-.grid{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(100%,310px),1fr));gap:18px 28px}
+.grid{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(100%,310px),1fr));gap:18px 28px;margin-bottom:18px}
 figure{margin:0;min-width:0}figcaption{font-weight:600;margin-bottom:4px}
 svg{width:100%;display:block;font-size:11px}svg text{fill:#4a5565}
-.legend{font-size:13px}.legend span{margin-right:12px;display:inline-block}
+.legend{font-size:13px;margin-bottom:6px}.legend span{margin-right:12px;display:inline-block}
 .legend i{display:inline-block;width:10px;height:10px;margin-right:4px;border-radius:2px}
 .scroll{overflow-x:auto;margin-bottom:12px}
 table{border-collapse:collapse;font-size:13px;font-variant-numeric:tabular-nums;white-space:nowrap}

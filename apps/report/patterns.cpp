@@ -64,7 +64,7 @@ std::string describe(const Subject& subject, const Patterns& patterns, int topic
                      const std::vector<Location>& backdrop) {
   const Census& census = subject.trained.census;
   std::vector<std::pair<std::string_view, double>> categories(shares.categories.begin(), shares.categories.end());
-  std::ranges::stable_sort(categories, {}, [](const auto& one) { return -one.second; });
+  std::ranges::sort(categories, {}, [](const auto& one) { return std::pair(-one.second, one.first); });
   std::vector<std::vector<std::string>> rows{{"category", "share"}};
   for (const auto& [name, count] : categories | std::views::take(5))
     rows.push_back({std::string(name), fmt::format("{:.0f}%", 100 * count / shares.total)});
@@ -73,7 +73,7 @@ std::string describe(const Subject& subject, const Patterns& patterns, int topic
     if (census.visitors[place] >= kFewestVisitors && census.places[place].location.known())
       dots.push_back({census.places[place].location, patterns.place_given_topic[place * patterns.count + topic]});
   }
-  std::ranges::stable_sort(dots, std::greater{}, &MapDot::weight);
+  std::ranges::sort(dots, std::greater{}, &MapDot::weight);
   dots.resize(std::min(dots.size(), kMostDots));
   for (double& count : shares.hours) count *= 100 / shares.total;
   const auto noon = shares.hours.begin() + 24;
@@ -107,7 +107,7 @@ std::string patterns_section(const Subject& subject) {
   Patterns patterns{settings.topics, estimates.place_given_topic, estimates.topic_given_user,
                     std::vector<int>(settings.topics)};
   std::iota(patterns.shown.begin(), patterns.shown.end(), 0);
-  std::ranges::stable_sort(patterns.shown, {}, [&](int topic) { return -shares[topic].total; });
+  std::ranges::sort(patterns.shown, {}, [&](int topic) { return std::pair(-shares[topic].total, topic); });
   patterns.shown.resize(std::min(patterns.shown.size(), kMostPatterns));
 
   const Census& census = subject.trained.census;

@@ -30,9 +30,14 @@ std::string reasons_section(const Subject& subject) {
             series.values[reason] += list.reasons[reason] / static_cast<double>(questions.size());
         });
   }
-  std::vector<std::string> labels = names;
-  for (std::string& label : labels) label.resize(std::min(label.find('_'), std::min<size_t>(label.size(), 7)));
-  std::string html = grid(figure("Mean part in the score of the first place", chart(Mark::kBar, labels, "", parts)));
+  std::vector<std::vector<std::string>> means{{"reason", parts[0].name, parts[1].name}};
+  for (size_t reason = 0; reason < names.size(); ++reason) {
+    means.push_back({fmt::format("{}. {}", reason + 1, names[reason]), fmt::format("{:+.2f}", parts[0].values[reason]),
+                     fmt::format("{:+.2f}", parts[1].values[reason])});
+  }
+  std::string html =
+      grid(figure("Mean part in the score of the first place", html_table(means)) +
+           figure("The same as bars", chart(Mark::kBar, counted(1, static_cast<int>(names.size())), "reason", parts)));
 
   Recommender(subject.stream, subject.trained, log,
               {.new_only = card.new_only, .timezone = card.timezone, .explain = true})

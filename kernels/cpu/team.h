@@ -47,7 +47,9 @@ class VectorTeam {
   template <class Body>
   static void for_blocks(int count, const Body& body) {
     for (int first = 0; first < count; first += kRowAlignment) {
+#ifndef __clang__
 #pragma GCC ivdep
+#endif
 #pragma GCC unroll 1
       for (int lane = 0; lane < kRowAlignment; ++lane) body(first + lane, lane);
     }

@@ -17,9 +17,9 @@ constexpr float kNeutralKm = 3;  // stands in for an unknown distance
 struct Steps {
   static constexpr int kMargin = kRowAlignment;
   // Seconds wrap around. kEarlier and kLater count the steps to another visit of the place, up to kMostSteps.
-  enum Whole : uint8_t { kPlace, kCategory, kSecond, kDay, kWeekday, kEarlier, kLater, kWholeCount };
+  enum Whole : uint8_t { kPlaceIndex, kCategoryIndex, kSeconds, kDayNumber, kWeekday, kEarlier, kLater, kWholeCount };
   // kLogGap is ln(60 + seconds since the step before).
-  enum Real : uint8_t { kHour, kLogGap, kX, kY, kZ, kKnown, kRealCount };
+  enum Real : uint8_t { kHourOfDay, kLogGap, kX, kY, kZ, kKnown, kRealCount };
 
   Matrix<const int32_t> whole;
   Matrix<const float> real;

@@ -70,11 +70,11 @@ struct DescribeHistory : HistoryFeatures {
   template <class Team>
   POISE_ROW void find_costs(Team team, const Moment& moment, Matrix<float> costs) const {
     const int last = static_cast<int>(moment.history.size()) - 1;
-    const int32_t* places = whole(Steps::kPlace, moment);
-    const int32_t* categories = whole(Steps::kCategory, moment);
+    const int32_t* places = whole(Steps::kPlaceIndex, moment);
+    const int32_t* categories = whole(Steps::kCategoryIndex, moment);
     // With the time hidden, a visit is matched by the time of its predecessor.
     const int back = moment.timed ? 0 : 1;
-    const float* hours = real(Steps::kHour, moment) - back;
+    const float* hours = real(Steps::kHourOfDay, moment) - back;
     const int32_t* weekdays = whole(Steps::kWeekday, moment) - back;
     const auto flag = [](bool holds) { return pick(holds, 1, 0); };
     team.each(padded(last + 1), [&, place = places[last], before = places[last - 1],
@@ -85,8 +85,8 @@ struct DescribeHistory : HistoryFeatures {
       const float gaps_apart = pick(step < 1, kFar, real(Steps::kLogGap, moment)[step] - moment.log_gap);
       const float km = sqrtf(squared_chord_km(moment.from, steps.point(moment.history.begin - 1 + step), kFar));
       costs.row(kStepsAgo)[step] = static_cast<float>(last - step);
-      costs.row(kDaysAgo)[step] = seconds_between(whole(Steps::kSecond, moment)[step], moment.second) * (1.F / 86400);
-      costs.row(kOtherDay)[step] = flag(whole(Steps::kDay, moment)[step] != moment.day);
+      costs.row(kDaysAgo)[step] = seconds_between(whole(Steps::kSeconds, moment)[step], moment.second) * (1.F / 86400);
+      costs.row(kOtherDay)[step] = flag(whole(Steps::kDayNumber, moment)[step] != moment.day);
       costs.row(kHoursApartSquared)[step] = hours_apart * hours_apart;
       costs.row(kOtherWeekday)[step] = pick(step < back, 1, flag(weekdays[step] != moment.weekday));
       costs.row(kOtherKindOfDay)[step] =
@@ -144,7 +144,7 @@ struct DescribeHistory : HistoryFeatures {
         work.keys[slot] = pick(km > kSpotKm, work.keys[slot], 0);
         return;
       }
-      recall.places[slot] = whole(Steps::kPlace, moment)[work.latest[slot]];
+      recall.places[slot] = whole(Steps::kPlaceIndex, moment)[work.latest[slot]];
       work.keys[slot] =
           pick(km < kCityKm, own.known * (rows(slot, 0) * kMostSlots + static_cast<float>(kMostSlots - 1 - slot)), 0);
     });

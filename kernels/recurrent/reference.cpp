@@ -16,10 +16,7 @@ void check_cell(Trial& trial, CellKind cell, StackReference::Kind kind, Precisio
                        trial.output(model.tokens, kEmbedding)};
   for (int layer = 0; layer < model.layers; ++layer) {
     const int width = Recurrent::input_width(cell, layer, model.layers, kEmbedding, model.hidden);
-    // Over a thousand steps, larger weights can make gradients explode beyond what finite differences resolve.
-    const double bound = std::sqrt((model.tokens > 500 ? 1.0 : 3.0) / width);
-    op.forward.weights[layer] =
-        trial.upload(weights.emplace_back(trial.uniform(model.gate_width(), width, -bound, bound)));
+    op.forward.weights[layer] = trial.upload(weights.emplace_back(trial.centred(model.gate_width(), width)));
     op.forward.inputs[layer] = trial.output(model.tokens, width);
     op.weight_gradients[layer] = trial.upload(Table(weights[layer].rows, width));
   }

@@ -137,7 +137,8 @@ void Trial::expect_close(const std::string& what, const std::vector<float>& actu
 
 void Trial::expect_gradient(const std::string& what, const std::vector<float>& gradient, Table& parameter,
                             const std::function<double()>& loss, double tolerance) {
-  constexpr double kStep = 1e-7;  // small enough that no hinge or ReLU changes side
+  // Small enough that no hinge or ReLU changes side, and that a thousand recurrent steps are still linear.
+  constexpr double kStep = 2e-9;
   constexpr int kDirections = 2;
   const std::vector<double> start = parameter.values;
   const double norm = std::sqrt(std::inner_product(gradient.begin(), gradient.end(), gradient.begin(), 0.0));

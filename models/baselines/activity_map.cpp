@@ -107,8 +107,9 @@ ActivityMap::ActivityMap(const Log& training, const std::vector<Point>& points, 
     }
     visits.columns.close_list();
     std::vector<int32_t> cells;
+    cells.reserve(counts.size());
     for (const auto& [cell, count] : counts) cells.push_back(cell);
-    std::ranges::stable_sort(cells, std::greater{}, [&](int32_t cell) { return counts[cell]; });
+    std::ranges::sort(cells, {}, [&](int32_t cell) { return std::pair(-counts[cell], cell); });
     cells.resize(std::min(cells.size(), kSpots));
     spots.append(cells);
     for (int32_t spot = 0; spot < std::ssize(cells); ++spot) spot_of[cells[spot]] = spot;

@@ -97,8 +97,10 @@ class Lore final : public Model {
       const auto recent =
           request.log.slice({std::max(context.history.begin, context.history.end - kMostChained), context.history.end});
       float weight = 1;
-      for (auto checkin = recent.rbegin(); checkin != recent.rend() && weight > 1e-20F; ++checkin, weight *= decay)
+      for (auto checkin = recent.rbegin(); checkin != recent.rend() && weight > 1e-20F; ++checkin) {
         weights[checkin->place] += weight;
+        weight *= decay;
+      }
       for (const Checkin& checkin : recent) {
         if (weights[checkin.place] > 0) histories.add(checkin.place, std::exchange(weights[checkin.place], 0));
       }

@@ -13,7 +13,8 @@ namespace poise {
 // NOLINTNEXTLINE(misc-no-recursion)
 ArrowColumn::ArrowColumn(const ArrowSchema& schema, const ArrowArray& array) : array_(&array), type_(schema.format[0]) {
   const std::string_view format = schema.format;
-  if (schema.dictionary != nullptr) dictionary_ = std::make_shared<ArrowColumn>(*schema.dictionary, *array.dictionary);
+  if (schema.dictionary != nullptr)
+    dictionary_ = std::make_shared<ArrowColumn>(ArrowColumn(*schema.dictionary, *array.dictionary));
   if (format.starts_with("ts") || format.starts_with("td")) {
     type_ = format[2] == 'D' ? 'i' : 'l';
     micros_per_unit_ = format[2] == 'D' ? kDay : format[2] == 's' ? kSecond : format[2] == 'm' ? 1000 : 1;

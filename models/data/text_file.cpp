@@ -4,6 +4,7 @@
 #include <archive_entry.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <system_error>
@@ -70,9 +71,10 @@ bool TextFile::open_next_member() {
 }
 
 bool TextFile::read_raw(std::string& text, size_t bytes) {
+  constexpr size_t kPiece = size_t{64} << 10;  // so that a small file does not pay for a whole block
   size_t size = text.size();
-  text.resize(size + bytes);
-  while (!ended_ && size < text.size()) {
+  for (const size_t end = size + bytes; !ended_ && size < end;) {
+    text.resize(std::min(size + kPiece, end));
     const la_ssize_t got = archive_read_data(archive_.get(), &text[size], text.size() - size);
     if (got < 0) fail();
     size += got;
@@ -87,9 +89,10 @@ bool TextFile::read_raw(std::string& text, size_t bytes) {
 
 bool TextFile::read(std::string& text, size_t bytes) {
   if (!decoder_) return read_raw(text, bytes);
+  Decoder& decoder = *decoder_;
   const bool more = read_raw(undecoded_, bytes);
   std::string_view rest = undecoded_;
-  const std::optional<std::string> decoded = decoder_->decode(rest);
+  const std::optional<std::string> decoded = decoder.decode(rest);
   if (!decoded || (!more && !rest.empty()))
     throw InputError(fmt::format("{} is not in the encoding that --encoding names", path_));
   text += *decoded;

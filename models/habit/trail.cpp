@@ -73,7 +73,7 @@ Moment Trail::moment(const Context& context, size_t stretch) const {
   const Span window = window_of(context.history);
   Moment moment{.history = {window.begin + shifts_[stretch], window.end + shifts_[stretch]},
                 .timed = context.time.has_value()};
-  if (context.time) set_time(moment, *context.time, *context.local_time());
+  if (context.time) set_time(moment, *context.time, *context.time + context.offset * kMinute);
   if (!window.empty()) {
     const Checkin& last = log_.checkins[window.end - 1];
     moment.from = Steps{.real = {real_.data(), Steps::kRealCount, columns_, columns_}}.point(moment.history.end - 1);

@@ -6,12 +6,13 @@ from datetime import datetime, timezone
 
 import numpy as np
 import pandas as pd
-import poise
 import polars as pl
 import pyarrow as pa
 import pyarrow.csv
 import pytest
 from safetensors.numpy import load_file
+
+import poise
 
 
 def bytes_of(model, folder):

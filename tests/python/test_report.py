@@ -18,7 +18,13 @@ FRAME = """<iframe width={width} height=800 src=report.html onload="
 
 def shown(folder, width):
     (folder / "frame.html").write_text(FRAME.format(width=width))
-    flags = ["--headless", "--no-sandbox", "--allow-file-access-from-files", "--disable-background-networking", "--dump-dom"]
+    flags = [
+        "--headless",
+        "--no-sandbox",
+        "--allow-file-access-from-files",
+        "--disable-background-networking",
+        "--dump-dom",
+    ]
     browser = ["chromium", *flags, f"--user-data-dir={folder / 'profile'}", (folder / "frame.html").as_uri()]
     dom = subprocess.run(browser, check=True, capture_output=True, text=True, timeout=120).stdout
     return json.loads(unquote(re.search("<body>(.*)</body>", dom)[1]))
@@ -45,7 +51,19 @@ def test_report_in_a_browser(command, city, tmp_path, model, flags, sections):
     command("report", saved, data, "--out", page)
     assert not re.search(r"u\d\d|20\d\d-", page.read_text())
 
-    command("report", saved, data, "--out", page, "--user", "u07", "--with", tmp_path / "tuned", "--with", tmp_path / "compared")
+    command(
+        "report",
+        saved,
+        data,
+        "--out",
+        page,
+        "--user",
+        "u07",
+        "--with",
+        tmp_path / "tuned",
+        "--with",
+        tmp_path / "compared",
+    )
     assert "nan" not in page.read_text()
     for width in (340, 1300):
         found = shown(tmp_path, width)

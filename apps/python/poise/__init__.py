@@ -27,9 +27,17 @@ _TYPES |= {"rank": pa.int32(), "lat": pa.float64(), "lon": pa.float64()}
 
 def _metrics_table(results: dict[str, Any]) -> pa.Table:
     shared = {key: results[key] for key in ("protocol", "query_time")}
-    parts = ((results["model"], "test", "test"), (results["model"], "validation", "validation"), ("frequent", "test", "frequent"))
+    parts = (
+        (results["model"], "test", "test"),
+        (results["model"], "validation", "validation"),
+        ("frequent", "test", "frequent"),
+    )
     return pa.Table.from_pylist(
-        [{"model": model, "part": part, "kind": kind, **metrics, **shared} for model, part, key in parts for kind, metrics in results[key].items()]
+        [
+            {"model": model, "part": part, "kind": kind, **metrics, **shared}
+            for model, part, key in parts
+            for kind, metrics in results[key].items()
+        ]
     )
 
 
@@ -45,7 +53,9 @@ class Model:
     def evaluate(self, data: Source, **flags: object) -> pa.Table:
         """The metrics, with a row for each part and kind of query."""
         with ExitStack() as files:
-            return _metrics_table(json.loads(self._saved.evaluate(data_from(data), options_from(flags, files), print_note)))
+            return _metrics_table(
+                json.loads(self._saved.evaluate(data_from(data), options_from(flags, files), print_note))
+            )
 
     def recommend(self, data: Source, top: int = 10, **flags: object) -> pa.Table:
         """The next places of each user, or of those in `user` or `queries`."""
@@ -110,7 +120,9 @@ def read(data: Source, **flags: object) -> Data:
 def train(data: Source, model: str | None = None, **flags: object) -> Model:
     """Trains and tests a model. With `out` it is saved too, and can be resumed."""
     with ExitStack() as files:
-        return Model(_engine.SavedModel.train(data_from(data), options_from({"model": model, **flags}, files), print_note))
+        return Model(
+            _engine.SavedModel.train(data_from(data), options_from({"model": model, **flags}, files), print_note)
+        )
 
 
 def load(path: File) -> Model:
