@@ -137,8 +137,9 @@ void Trial::expect_close(const std::string& what, const std::vector<float>& actu
 
 void Trial::expect_gradient(const std::string& what, const std::vector<float>& gradient, Table& parameter,
                             const std::function<double()>& loss, double tolerance) {
-  // Small enough that no hinge or ReLU changes side, and that a thousand recurrent steps are still linear.
-  constexpr double kStep = 2e-9;
+  // Both are small enough that no hinge or ReLU changes side. The second has more rounding error, but a thousand
+  // recurrent steps can be too curved for the first.
+  constexpr double kSteps[] = {1e-7, 1e-9};
   constexpr int kDirections = 2;
   const std::vector<double> start = parameter.values;
   const double norm = std::sqrt(std::inner_product(gradient.begin(), gradient.end(), gradient.begin(), 0.0));
@@ -148,9 +149,12 @@ void Trial::expect_gradient(const std::string& what, const std::vector<float>& g
       for (size_t at = 0; at < start.size(); ++at) parameter.values[at] = start[at] + step * direction[at];
       return loss();
     };
-    const double expected = (loss_at(kStep) - loss_at(-kStep)) / (2 * kStep);
     const double actual = std::inner_product(direction.begin(), direction.end(), gradient.begin(), 0.0);
-    report(what, std::abs(actual - expected) / std::max(norm, 0.1), tolerance);
+    const auto error_at = [&](double step) {
+      return std::abs(actual - (loss_at(step) - loss_at(-step)) / (2 * step)) / std::max(norm, 0.1);
+    };
+    const double error = error_at(kSteps[0]);
+    report(what, error <= tolerance ? error : error_at(kSteps[1]), tolerance);
   }
   parameter.values = start;
 }

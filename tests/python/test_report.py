@@ -11,8 +11,9 @@ HOSTILE = "<script>document.title='ran'</script>&amp;"
 FRAME = """<iframe width={width} height=800 src=report.html onload="
   const page = contentDocument, root = page.documentElement, all = query => [...page.querySelectorAll(query)];
   document.body.textContent = encodeURIComponent(JSON.stringify({{
-    overflow: root.scrollWidth - root.clientWidth, scripts: all('script,[src],[href]').length, text: page.body.innerText,
-    sections: all('h2').map(one => one.textContent), charts: all('svg').map(one => one.getBoundingClientRect().height)}}))
+    overflow: root.scrollWidth - root.clientWidth, scripts: all('script,[src],[href]').length,
+    text: page.body.innerText, sections: all('h2').map(one => one.textContent),
+    charts: all('svg').map(one => one.getBoundingClientRect().height)}}))
 "></iframe>"""
 
 
