@@ -113,8 +113,8 @@ void Safetensors::write(const std::filesystem::path& path) const {
   for (const auto* named : order) {
     const Array& array = named->second;
     header[named->first] = {
-        {"dtype", array.dtype}, {"shape", array.shape}, {"data_offsets", {offset, offset + array.bytes.size()}}};
-    offset += array.bytes.size();
+        {"dtype", array.dtype}, {"shape", array.shape}, {"data_offsets", {offset, offset + array.contents().size()}}};
+    offset += array.contents().size();
   }
   std::string text = header.dump();
   text.resize(round_up(text.size(), 8), ' ');
@@ -123,7 +123,7 @@ void Safetensors::write(const std::filesystem::path& path) const {
   OutputFile file(path);
   file.write({reinterpret_cast<const char*>(&length), sizeof length});
   file.write(text);
-  for (const auto* named : order) file.write(named->second.bytes);
+  for (const auto* named : order) file.write(named->second.contents());
   file.commit();
 }
 
@@ -173,13 +173,13 @@ const std::vector<int64_t>& Safetensors::shape_of(const std::string& name) const
 
 std::string Safetensors::checksum() const {
   uLong crc = 0;
-  const auto add = [&crc](const std::string& bytes) {
+  const auto add = [&crc](std::string_view bytes) {
     crc = crc32_z(crc, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
   };
   for (const auto& [key, value] : metadata) add(fmt::format("{}={}\n", key, value));
   for (const auto& [name, array] : arrays_) {
     add(fmt::format("{}:{}:{}\n", name, array.dtype, fmt::join(array.shape, ",")));
-    add(array.bytes);
+    add(array.contents());
   }
   return fmt::format("{:08x}", crc);
 }

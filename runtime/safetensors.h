@@ -26,6 +26,12 @@ class Safetensors {
     arrays_[name] = {dtype<T>(), shape, {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)}};
   }
 
+  // Without a copy, so the values must outlive write().
+  template <class T>
+  void lend(const std::string& name, const T* values, int64_t count) {
+    arrays_[name] = {dtype<T>(), {count}, {}, {reinterpret_cast<const char*>(values), count * sizeof(T)}};
+  }
+
   // An empty `shape` accepts any.
   template <class T>
   std::vector<T> get(const std::string& name, const std::vector<int64_t>& shape = {}) const {
@@ -49,6 +55,9 @@ class Safetensors {
     std::string dtype;
     std::vector<int64_t> shape;
     std::string bytes;
+    std::string_view lent;
+
+    std::string_view contents() const { return lent.empty() ? bytes : lent; }
   };
 
   template <class T>

@@ -90,8 +90,10 @@ void Checkpoint::save(const Run& run, bool forced) {
                    {"identity", identity_.dump()},
                    {"card", to_json(run.trained.card).dump()}};
   list_state(run, file, StateArchive::Direction::kSave);
-  for (size_t index = 0; index < run.best_weights.size(); ++index)
-    file.put("best." + run.trained.model->parameters()[index].name, run.best_weights[index]);
+  for (size_t index = 0; index < run.best_weights.size(); ++index) {
+    const std::vector<float>& best = run.best_weights[index];
+    file.lend("best." + run.trained.model->parameters()[index].name, best.data(), std::ssize(best));
+  }
   file.write(path_);
   seconds_to_wait_ = 20 * writing.seconds();
   since_saved_ = {};

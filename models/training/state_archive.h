@@ -17,7 +17,10 @@ class StateArchive {
   template <class T>
   void keep(View<T> device) {
     const View<uint8_t> bytes{reinterpret_cast<uint8_t*>(device.data), device.size * int64_t{sizeof(T)}};
-    if (direction_ == Direction::kSave) return file_.put(next_name(), stream_.download(bytes));
+    if (direction_ == Direction::kSave) {
+      return stream_.device().is_cuda() ? file_.put(next_name(), stream_.download(bytes))
+                                        : file_.lend(next_name(), bytes.data, bytes.size);
+    }
     stream_.upload(file_.get<uint8_t>(next_name(), {bytes.size}).data(), bytes);
   }
 
